@@ -1,0 +1,342 @@
+/* Reading order: encoding paths, one stat, probing one directory, checking many, listing.
+ * No descriptor outlives the call that opened it. */
+#include "syscalls.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define NO_DIRECTORY (-1.0)
+
+/* Most of a stat is the walk down the path. Opening a directory and working below it saves
+ * walks, and repays its own cost once it saves about this many path components. */
+#define COMPONENTS_PER_OPEN 40
+
+#define LISTING_BUFFER 32768
+
+/* A path as the kernel takes it. `owner` keeps `text` alive where that is a copy. */
+typedef struct {
+    const char *text;
+    size_t length;
+    PyObject *owner;
+} Path;
+
+/* A name that no file can have becomes "", which every system call refuses. */
+static int
+encode(PyObject *name, Path *path)
+{
+    path->owner = NULL;
+    if (PyUnicode_IS_ASCII(name)) {
+        path->text = PyUnicode_DATA(name);
+        path->length = PyUnicode_GET_LENGTH(name);
+    }
+    else if ((path->owner = PyUnicode_EncodeFSDefault(name)) != NULL) {
+        path->text = PyBytes_AS_STRING(path->owner);
+        path->length = PyBytes_GET_SIZE(path->owner);
+    }
+    else if (PyErr_ExceptionMatches(PyExc_UnicodeEncodeError)) {
+        PyErr_Clear();
+        *path = (Path){"", 0, NULL};
+    }
+    else {
+        return -1;
+    }
+    if (strlen(path->text) != path->length) {
+        path->text = "";
+        path->length = 0;
+    }
+    return 0;
+}
+
+static void
+release(Path *paths, Py_ssize_t count)
+{
+    while (count > 0) {
+        Py_XDECREF(paths[--count].owner);
+    }
+}
+
+/* Encode the first item of each tuple in a list. */
+static int
+encode_firsts(PyObject *pairs, Path *paths, Py_ssize_t count)
+{
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (encode(PyTuple_GET_ITEM(PyList_GET_ITEM(pairs, i), 0), &paths[i]) < 0) {
+            release(paths, i);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int
+repays_opening(const char *directory, size_t length, Py_ssize_t walks_saved)
+{
+    Py_ssize_t components = 0;
+    for (size_t i = 0; i < length; i++) {
+        components += directory[i] == '/';
+    }
+    return components * walks_saved >= COMPONENTS_PER_OPEN;
+}
+
+static int
+open_to_walk(const char *directory)
+{
+    return open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The float is computed as os.stat() computes it, so that the two compare equal. */
+static double
+mtime_below(int parent, const char *name)
+{
+    struct stat status;
+    int error = name == NULL ? fstat(parent, &status) : fstatat(parent, name, &status, 0);
+    if (error || !S_ISDIR(status.st_mode)) {
+        return NO_DIRECTORY;
+    }
+    return status.st_mtim.tv_sec + 1e-9 * status.st_mtim.tv_nsec;
+}
+
+double
+directory_mtime(PyObject *name)
+{
+    Path path;
+    double mtime;
+    if (encode(name, &path) < 0) {
+        return -1;
+    }
+    Py_BEGIN_ALLOW_THREADS
+    mtime = mtime_below(AT_FDCWD, path.text);
+    Py_END_ALLOW_THREADS
+    release(&path, 1);
+    return mtime;
+}
+
+/* `descriptor` is the open directory, or -1 to go by its path. */
+static int
+is_present(int descriptor, const Path *directory, const Path *name)
+{
+    char joined[PATH_MAX];
+    struct stat status;
+    if (name->length == 0 || directory->length + 1 + name->length >= sizeof joined) {
+        return 0;
+    }
+    if (descriptor < 0) {
+        memcpy(joined, directory->text, directory->length);
+        joined[directory->length] = '/';
+        memcpy(joined + directory->length + 1, name->text, name->length + 1);
+    }
+    int error = descriptor < 0 ? stat(joined, &status) : fstatat(descriptor, name->text, &status, 0);
+    /* After a trailing slash the kernel accepts only a directory. */
+    return !error && (S_ISREG(status.st_mode) || name->text[name->length - 1] == '/');
+}
+
+static Py_ssize_t
+probe(const Path *directory, double mtime, const Path *names, Py_ssize_t count)
+{
+    int check = mtime != UNCHECKED;
+    int descriptor = repays_opening(directory->text, directory->length, count + check - 1)
+                         ? open_to_walk(directory->text)
+                         : -1;
+    Py_ssize_t index = 0;
+    if (check
+        && mtime != (descriptor < 0 ? mtime_below(AT_FDCWD, directory->text)
+                                    : mtime_below(descriptor, NULL))) {
+        index = CHANGED;
+    }
+    else {
+        while (index < count && !is_present(descriptor, directory, &names[index])) {
+            index++;
+        }
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return index;
+}
+
+Py_ssize_t
+first_present(PyObject *directory, double mtime, PyObject *candidates)
+{
+    Py_ssize_t count = PyList_GET_SIZE(candidates), index = -2;
+    Path *paths = PyMem_New(Path, count + 1);
+    if (paths == NULL) {
+        PyErr_NoMemory();
+        return -2;
+    }
+    if (encode(directory, &paths[count]) == 0) {
+        if (encode_firsts(candidates, paths, count) == 0) {
+            Py_BEGIN_ALLOW_THREADS
+            index = probe(&paths[count], mtime, paths, count);
+            Py_END_ALLOW_THREADS
+            release(paths, count);
+        }
+        release(&paths[count], 1);
+    }
+    PyMem_Free(paths);
+    return index;
+}
+
+/* Is `path` something below the first `length` bytes of `model`, which end in a slash? */
+static int
+is_below(const Path *path, const Path *model, size_t length)
+{
+    return path->length > length && path->text[length] != '/'
+           && memcmp(path->text, model->text, length) == 0;
+}
+
+/* Open the deepest parent of the first two paths, if enough of the next ones share it.
+ * Return its descriptor or -1. On success, set the parent's length and the group's size. */
+static int
+open_shared_parent(const Path *paths, Py_ssize_t count, size_t *length, Py_ssize_t *size)
+{
+    char parent[PATH_MAX];
+    size_t shared = 0;
+    Py_ssize_t members = 0;
+
+    if (count < 2) {
+        return -1;
+    }
+    for (size_t i = 0; i < paths[0].length && paths[0].text[i] == paths[1].text[i]; i++) {
+        if (paths[0].text[i] == '/' && paths[0].text[i + 1] && paths[1].text[i + 1]) {
+            shared = i + 1;
+        }
+    }
+    while (members < count && is_below(&paths[members], &paths[0], shared)) {
+        members++;
+    }
+    if (members < 2 || shared >= sizeof parent
+        || !repays_opening(paths[0].text + 1, shared ? shared - 1 : 0, members - 1)) {
+        return -1;
+    }
+    memcpy(parent, paths[0].text, shared);
+    parent[shared] = '\0';
+    int descriptor = open_to_walk(parent);
+    if (descriptor >= 0) {
+        *length = shared;
+        *size = members;
+    }
+    return descriptor;
+}
+
+static Py_ssize_t
+first_change(const Path *paths, const double *mtimes, Py_ssize_t count)
+{
+    Py_ssize_t done = 0;
+    while (done < count) {
+        size_t skip = 0;
+        Py_ssize_t size = 1;
+        int parent = open_shared_parent(paths + done, count - done, &skip, &size);
+        Py_ssize_t end = done + size;
+        while (done < end
+               && mtime_below(parent < 0 ? AT_FDCWD : parent, paths[done].text + skip)
+                      == mtimes[done]) {
+            done++;
+        }
+        if (parent >= 0) {
+            close(parent);
+        }
+        if (done < end) {
+            break;
+        }
+    }
+    return done;
+}
+
+Py_ssize_t
+count_unchanged(PyObject *stamps)
+{
+    Path paths[STAMP_BATCH];
+    double mtimes[STAMP_BATCH];
+    Py_ssize_t count = Py_MIN(PyList_GET_SIZE(stamps), STAMP_BATCH), unchanged;
+
+    if (encode_firsts(stamps, paths, count) < 0) {
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        mtimes[i] = PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(PyList_GET_ITEM(stamps, i), 1));
+    }
+    Py_BEGIN_ALLOW_THREADS
+    unchanged = first_change(paths, mtimes, count);
+    Py_END_ALLOW_THREADS
+    release(paths, count);
+    return unchanged;
+}
+
+/* What getdents64(2) fills its buffer with. readdir() would cost a call more per directory,
+ * and a release of the GIL per name. */
+typedef struct {
+    uint64_t inode;
+    int64_t offset;
+    unsigned short size;
+    unsigned char type;
+    char name[];
+} Entry;
+
+/* Return 1 once the directory is read to its end, 0 on an I/O error, -1 on an exception. */
+static int
+read_entries(int descriptor, char *buffer, PyObject *names, PyObject *files)
+{
+    for (;;) {
+        long filled;
+        Py_BEGIN_ALLOW_THREADS
+        filled = syscall(SYS_getdents64, descriptor, buffer, LISTING_BUFFER);
+        Py_END_ALLOW_THREADS
+        if (filled <= 0) {
+            return filled == 0;
+        }
+        for (long at = 0; at < filled; at += ((Entry *)(buffer + at))->size) {
+            const Entry *entry = (Entry *)(buffer + at);
+            if (strcmp(entry->name, ".") == 0 || strcmp(entry->name, "..") == 0) {
+                continue;
+            }
+            PyObject *name = PyUnicode_DecodeFSDefault(entry->name);
+            int failed = name == NULL || PySet_Add(names, name) < 0
+                         || (files != Py_None && entry->type != DT_REG
+                             && PyDict_SetItem(files, name, Py_False) < 0);
+            Py_XDECREF(name);
+            if (failed) {
+                return -1;
+            }
+        }
+    }
+}
+
+double
+read_directory(PyObject *name, PyObject *names, PyObject *files)
+{
+    Path path;
+    int descriptor, outcome = 0;
+    double mtime = NO_DIRECTORY;
+
+    if (encode(name, &path) < 0) {
+        return -1;
+    }
+    Py_BEGIN_ALLOW_THREADS
+    descriptor = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        /* Unlike fstat(), the dot needs the search permission that the files need too. */
+        mtime = mtime_below(descriptor, files == Py_None ? NULL : ".");
+    }
+    Py_END_ALLOW_THREADS
+    release(&path, 1);
+
+    if (mtime != NO_DIRECTORY) {
+        char *buffer = PyMem_Malloc(LISTING_BUFFER);
+        outcome = buffer == NULL ? 0 : read_entries(descriptor, buffer, names, files);
+        PyMem_Free(buffer);
+    }
+    if (descriptor >= 0) {
+        Py_BEGIN_ALLOW_THREADS
+        close(descriptor);
+        Py_END_ALLOW_THREADS
+    }
+    /* Only now is it known that stock would have listed it. A hook that objects still stops us. */
+    if (outcome < 0 || (outcome > 0 && PySys_Audit("os.listdir", "O", name) < 0)) {
+        return -1;
+    }
+    return outcome > 0 ? mtime : NO_DIRECTORY;
+}

@@ -1,0 +1,19 @@
+/* The system calls of a lookup, made with the GIL released. Linux only.
+ *
+ * fastimport/_syscalls.py is the portable twin, and documents each function.
+ */
+#ifndef FASTIMPORT_SYSCALLS_H
+#define FASTIMPORT_SYSCALLS_H
+
+#include <Python.h>
+
+#define STAMP_BATCH 512
+#define UNCHECKED (-1)
+#define CHANGED (-1)
+
+double directory_mtime(PyObject *path);
+Py_ssize_t first_present(PyObject *directory, double mtime, PyObject *candidates);
+Py_ssize_t count_unchanged(PyObject *stamps);
+double read_directory(PyObject *path, PyObject *names, PyObject *files);
+
+#endif

@@ -1,0 +1,111 @@
+# C types for the extension, which setup.py builds from the modules named in its HOT_PATH.
+cimport cython
+
+# _stock.py
+cdef object sys, bootstrap, external, system
+cdef object FileFinder, PathFinder, NamespacePath, zipimporter, MethodType
+cdef str SEPARATOR
+cdef bint WINDOWS, FOLDS_CASE, HAS_LEGACY_FINDERS
+
+cdef str join(str directory, str name)
+cdef bint is_absolute(str path) except -1
+cdef unbound(owner, name)
+cdef bint is_stock(value, str name) except -1
+
+@cython.final
+cdef class Watch:
+    cdef tuple groups
+    cdef list expected, own
+    cdef also_expect(self, owner, str name)
+    cdef start(self)
+    cdef str patched(self)
+
+cdef Watch finder_parts, hook_parts
+
+# _state.py
+@cython.final
+cdef class State:
+    cdef bint enabled, freeze_stores
+    cdef dict settings, replaced
+    cdef long long generation, epoch, lookups, deferred, listings
+
+cdef State state
+
+# _listing.py
+cdef unsigned int SKETCH_BITS
+cdef int SKETCH_LIMIT, STORE_MTIME
+cdef bytes FULL_SKETCH
+cdef dict probed_packages
+cdef list recent
+
+cdef unsigned int sketch_step(unsigned int key, unsigned int code_point) noexcept
+@cython.locals(key=cython.uint, character=Py_UCS4)
+cdef unsigned int sketch_key(str name) except? 0
+cdef bint is_frozen(str path, double mtime) except -1
+cdef forget_listings()
+
+@cython.final
+cdef class Listing:
+    cdef long long generation
+    cdef bint frozen, sketched, typed
+    cdef object finder
+    cdef tuple stamp
+    cdef unsigned char sketch[128]
+    cdef double mtime
+    cdef str path
+    cdef set names
+    cdef dict files, packages
+
+    @cython.locals(key=cython.uint, character=Py_UCS4, name=str, bits=bytearray)
+    cdef draw_sketch(self)
+    @cython.locals(index=Py_ssize_t)
+    cdef Py_ssize_t first_known(self, list candidates) except -1
+    @cython.locals(package=Listing)
+    cdef bint holds(self, str name) except -1
+    @cython.locals(listing=Listing)
+    cdef Listing package(self, str name)
+
+@cython.locals(listing=Listing, mtime=double)
+cdef Listing read_listing(str path)
+
+# _finder.py
+cdef frozenset BYPASSED_METHODS
+cdef object fast_finder
+cdef list usual_loaders
+
+cdef adopt(finder)
+@cython.locals(attributes=dict)
+cdef new_finder(str path, tuple loader_details)
+cdef release(finder)
+@cython.locals(epoch=cython.longlong)
+cdef bint serving() except -1
+@cython.locals(listing=Listing)
+cdef detach(finder)
+@cython.locals(attributes=dict)
+cdef Listing attach(finder, Listing listing)
+@cython.locals(listing=Listing, mtime=double)
+cdef Listing refresh(finder)
+cdef Listing list_as_stock(finder, double mtime)
+@cython.locals(filename=str)
+cdef list candidates_for(finder, Listing listing, str tail)
+@cython.locals(listing=Listing, index=Py_ssize_t, mtime=double, name=str)
+cdef find(finder, str fullname, str tail, target, Listing fresh)
+cdef file_spec(loader_class, str fullname, str location, list search_locations)
+cdef namespace_spec(str fullname, list portions)
+
+# _search.py
+cdef int LONG_RUN
+
+@cython.locals(index=Py_ssize_t, key=int, listings=cython.longlong, tail=str)
+cdef search(str fullname, list entries, target)
+@cython.locals(
+    listing=Listing, generation=cython.longlong, byte=cython.uint, bit=cython.uint,
+    unchanged=Py_ssize_t, finders=dict,
+)
+cdef Py_ssize_t skip_misses(list entries, Py_ssize_t index, str tail, unsigned int key) except -1
+@cython.locals(listing=Listing, mtime=double, finders=dict)
+cdef search_entry(entry, str fullname, str tail, target)
+cdef bint hooks_are_stock() except -1
+
+# _activation.py
+cdef install_hook()

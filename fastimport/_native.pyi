@@ -1,0 +1,1 @@
+from fastimport._fallback import *

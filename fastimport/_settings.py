@@ -1,0 +1,112 @@
+"""Reading settings, from arguments and from the environment."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+YES = ("1", "true", "yes", "on")
+NO = ("0", "false", "no", "off")
+
+complaints: set[str] = set()
+
+
+def complain(message: str) -> None:
+    """Write one line to stderr, once: a venv runs its .pth files twice."""
+    if message not in complaints and sys.stderr is not None:
+        complaints.add(message)
+        try:
+            sys.stderr.write(f"fastimport: {message}\n")
+        except (OSError, ValueError):
+            pass  # A closed stderr must not stop the program either.
+
+
+def raw_variable(name: str) -> str:
+    if "os" in sys.modules:
+        return sys.modules["os"].environ.get(name, "")
+    if sys.platform == "win32":  # Under -S, where importing os would cost more than all of us.
+        return sys.modules["nt"].environ.get(name, "")
+    value = sys.modules["posix"].environ.get(name.encode(), b"")
+    return value.decode(sys.getfilesystemencoding(), "surrogateescape")
+
+
+def variable(name: str) -> str:
+    return "" if sys.flags.ignore_environment else raw_variable(name).strip()
+
+
+def switch(name: str) -> bool | None:
+    """Read a yes-or-no variable. None means that it is not set."""
+    word = variable(name)
+    if word.lower() in YES + NO:
+        return word.lower() in YES
+    if word:
+        complain(f"ignoring {name}={word!r}: use 1, true, yes or on, or 0, false, no or off")
+    return None
+
+
+def vetoed() -> bool:
+    """Say whether FASTIMPORT=0 is set, the one setting that -E and -I do not hide."""
+    return raw_variable("FASTIMPORT").strip().lower() in NO
+
+
+def directory(value: "Any", argument: str) -> str:
+    """Return a directory as someone typed it, made absolute."""
+    import os
+
+    if not isinstance(value, (str, os.PathLike)):
+        raise TypeError(f"{argument}: expected a str or PathLike, not {type(value).__name__}")
+    text = os.fsdecode(value)
+    if not text.strip() or "\0" in text:
+        raise ValueError(f"{argument}: {text!r} is not the name of a directory")
+    if text != text.strip() and not os.path.lexists(os.path.expanduser(text)):
+        text = text.strip()
+    try:
+        return os.path.abspath(os.path.expanduser(text))
+    except OSError:
+        raise ValueError(f"{argument}: {text!r} is relative to a deleted directory") from None
+
+
+def frozen_argument(value: "Any", argument: str = "frozen") -> bool | list[str]:
+    """Return True (everything), False (nothing) or the roots of the frozen trees."""
+    if isinstance(value, bool):
+        return value
+    several = hasattr(value, "__iter__") and not hasattr(value, "__fspath__")
+    items = value if several and not isinstance(value, (str, bytes)) else [value]
+    return [
+        directory(item, argument) for item in items if not isinstance(item, str) or item.strip()
+    ]
+
+
+def frozen_variable() -> bool | list[str] | None:
+    text = variable("FASTIMPORT_FROZEN")
+    items = [item for item in text.split(";" if sys.platform == "win32" else ":") if item.strip()]
+    if not items:
+        return None
+    if text.lower() in ("none", *NO):
+        return False
+    if text.lower() in YES or any(item.strip().lower() == "all" for item in items):
+        return True
+    try:
+        return frozen_argument(items, "FASTIMPORT_FROZEN")
+    except ValueError as error:
+        complain(f"ignoring {error}")
+        return None
+
+
+def coverage(frozen: bool | list[str]) -> "Callable[[str], bool] | None":
+    """Return a test for the directories that a frozen setting covers, if it covers any."""
+    if not frozen:
+        return None
+    if frozen is True:
+        return bool  # Every path is a true value.
+    from os.path import join, normcase, normpath, realpath, sep
+
+    roots = tuple({normcase(join(name, "")) for root in frozen for name in (root, realpath(root))})
+
+    def covers(path: str) -> bool:
+        # Only the file system knows where ".." leads after a symbolic link.
+        return normcase((realpath if ".." in path else normpath)(path) + sep).startswith(roots)
+
+    return covers

@@ -1,0 +1,145 @@
+"""What fastimport knows about the stock importer: its private names, and their versions."""
+
+import _frozen_importlib
+import _frozen_importlib_external
+import sys
+import zipimport
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+bootstrap: "Any" = _frozen_importlib
+external: "Any" = _frozen_importlib_external
+system: "Any" = sys.modules["nt" if sys.platform == "win32" else "posix"]
+
+FileFinder: "Any" = external.FileFinder
+PathFinder: "Any" = external.PathFinder
+NamespacePath: "Any" = external._NamespacePath
+zipimporter = zipimport.zipimporter
+
+WINDOWS = sys.platform == "win32"
+SEPARATOR: str = external.path_sep
+FOLDS_CASE = sys.platform.startswith(external._CASE_INSENSITIVE_PLATFORMS)
+HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
+SUPPORTED = sys.implementation.name == "cpython" and (3, 11) <= sys.version_info < (3, 16)
+
+FunctionType = type(bootstrap._call_with_frames_removed)
+MethodType = type(PathFinder.find_spec)
+BuiltinType = type(len)
+
+# Importer code changes even in patch releases and distributors' builds. These are the names
+# that the functions we restate use in 3.11 to 3.15: a new name means a rule we do not know.
+KNOWN_NAMES = {
+    "FileFinder.find_spec": """
+        rpartition _path_stat path _os getcwd st_mtime OSError _path_mtime _fill_cache lower
+        _relax_case _relaxed_path_cache _path_cache _path_join _loaders _path_isfile _get_spec
+        _path_isdir ValueError _bootstrap _verbose_message ModuleSpec submodule_search_locations
+    """,
+    "FileFinder.__init__": """
+        extend _loaders _os getcwd path _path_isabs _path_abspath _path_join _path_mtime set
+        _path_cache _relaxed_path_cache
+    """,
+    "FileFinder._fill_cache": """
+        path _os listdir getcwd FileNotFoundError PermissionError NotADirectoryError sys platform
+        startswith set _path_cache partition format lower add _CASE_INSENSITIVE_PLATFORMS
+        _relaxed_path_cache
+    """,
+    "FileFinder._get_spec": "spec_from_file_location",
+    "PathFinder._get_spec": """
+        isinstance str _path_importer_cache hasattr find_spec _legacy_get_spec loader extend
+        submodule_search_locations ImportError _bootstrap ModuleSpec
+    """,
+    "PathFinder._path_importer_cache": """
+        _os getcwd FileNotFoundError PermissionError sys path_importer_cache KeyError _path_hooks
+    """,
+    "spec_from_file_location": """
+        hasattr get_filename ImportError _os fspath _path_abspath _path_isabs _path_join getcwd
+        OSError _bootstrap ModuleSpec _set_fileattr _get_supported_file_loaders endswith tuple
+        loader _POPULATE is_package submodule_search_locations _path_split append
+    """,
+}
+
+
+def join(directory: str, name: str) -> str:
+    """Join as importlib does."""
+    if WINDOWS:
+        return external._path_join(directory, name)
+    if directory[-1] == "/":
+        directory = directory.rstrip("/")
+    return f"{directory}/{name}"
+
+
+def is_absolute(path: str) -> bool:
+    return external._path_isabs(path) if WINDOWS else path.startswith("/")
+
+
+def unbound(owner: object, name: str) -> "Any":
+    """Return an attribute, or the function behind it if it is a class method."""
+    value: Any = getattr(owner, name, None)
+    return value.__func__ if type(value) is MethodType else value
+
+
+def is_stock(value: "Any", name: str) -> bool:
+    """Say whether *value* is what CPython itself defines as *name*, in a form that we know."""
+    if type(value) is not FunctionType:
+        return value is system or (type(value) is BuiltinType and value.__name__ == name)
+    home = value.__globals__
+    if home is not vars(external) and home is not vars(bootstrap) and home is not vars(zipimport):
+        return False
+    known = KNOWN_NAMES.get(value.__qualname__)
+    return value.__name__ == name and (
+        known is None or set(known.split()).issuperset(value.__code__.co_names)
+    )
+
+
+def default_hook_details(hook: "Any") -> "tuple[Any, ...] | None":
+    """Return the loader details of a hook made by FileFinder.path_hook(), else None."""
+    if type(hook) is not FunctionType or not is_stock(hook, "path_hook_for_FileFinder"):
+        return None
+    finder_class, details = hook.__closure__
+    return details.cell_contents if finder_class.cell_contents is FileFinder else None
+
+
+class Watch:
+    """Parts of the importer that some code of ours bypasses, and so must not be patched."""
+
+    def __init__(self, *groups: "tuple[Any, str]") -> None:
+        self.groups = groups  # each an owner and its attributes' names
+        self.expected: list[tuple[Any, str, object]] = []
+        self.own: list[tuple[Any, str, object]] = []
+
+    def also_expect(self, owner: "Any", name: str) -> None:
+        """Watch an attribute of our own, which others can patch just as well."""
+        self.own.append((vars(owner), name, vars(owner)[name]))
+
+    def start(self) -> None:
+        expected = self.own[:]
+        for owner, names in self.groups:
+            namespace = vars(owner)
+            for name in map(sys.intern, names.split()):  # Interned names are looked up sooner.
+                # No attribute is ever the watch itself, so a part patched by now stays patched.
+                stock = is_stock(unbound(owner, name), name)
+                expected.append((namespace, name, namespace.get(name) if stock else self))
+        self.expected[:] = expected
+
+    def patched(self) -> str | None:
+        """Name a part that is not stock now, if there is one."""
+        try:
+            for namespace, name, value in self.expected:
+                if namespace[name] is not value:
+                    return name
+        except KeyError:
+            return name
+        return None
+
+
+finder_parts = Watch(
+    (FileFinder, "find_spec _get_spec _fill_cache"),
+    (PathFinder, "_path_importer_cache"),
+    (external, "_os _path_stat _path_isfile _path_isdir _path_is_mode_type _path_join"),
+    (external, "_relax_case spec_from_file_location"),
+    (bootstrap, "_verbose_message"),
+    (system, "stat listdir"),
+)
+hook_parts = Watch((PathFinder, "_path_hooks"), (zipimporter, "__init__"), (FileFinder, "__init__"))
