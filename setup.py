@@ -14,8 +14,13 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+from distutils.command.install_data import install_data  # isort: skip (setuptools provides it)
+
 # In order of dependence. They become one extension, since each file costs time at start-up.
-HOT_PATH = ["_stock", "_syscalls", "_state", "_listing", "_finder", "_search", "_activation"]
+HOT_PATH = [
+    *("_stock", "_syscalls", "_state", "_listing", "_finder", "_search"),
+    *("_loading", "_metadata", "_activation"),
+]
 IMPORT_WITHIN_HOT_PATH = re.compile(
     rf"^from fastimport\.({'|'.join(HOT_PATH)}) import (\([^)]*\)|.*)$", re.MULTILINE
 )
@@ -23,7 +28,6 @@ DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # Annotations are for mypy; the C types are in the .pxd.
     "auto_pickle": False,
-    "binding": False,
     "cdivision": True,
     "freethreading_compatible": True,
 }
@@ -63,6 +67,14 @@ class BuildHotPath(build_ext):
         super().build_extension(extension)
 
 
+class InstallBesidePackage(install_data):
+    """Put the .pth file where site reads it. Editable installs run this command too."""
+
+    def finalize_options(self):
+        self.set_undefined_options("install", ("install_lib", "install_dir"))
+        super().finalize_options()
+
+
 if "sanitize" in OPTIONS:
     FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-wrapv", "-g"]
 else:
@@ -81,5 +93,6 @@ setup(
             optional="strict" not in OPTIONS,
         )
     ],
-    cmdclass={"build_ext": BuildHotPath},
+    data_files=["fastimport.pth"],
+    cmdclass={"build_ext": BuildHotPath, "install_data": InstallBesidePackage},
 )

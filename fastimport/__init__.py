@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
-    from typing import Literal
+    from typing import Any, Literal
 
     Directory = str | PathLike[str]
 
@@ -23,6 +23,9 @@ __version__ = "0.1.0"
 
 _why_python: str | None = None
 _why_off: str | None = None
+_route: str | None = None  # what switched fastimport on at start-up
+_installed: "dict[str, Any]" = {}  # the settings given to `fastimport install`
+_in_force: "dict[str, Any]" = {}
 
 try:
     if _settings.switch("FASTIMPORT_PURE"):
@@ -35,20 +38,59 @@ except ImportError as _error:
 FastFinder = _core.FastFinder
 
 
-def enable(*, frozen: "bool | Directory | Iterable[Directory] | None" = None) -> None:
+def enable(
+    *,
+    frozen: "bool | Directory | Iterable[Directory] | None" = None,
+    cache: "Directory | Literal[False] | None" = None,
+) -> None:
     """Serve this process's imports. Calling it again applies the new settings.
 
     *frozen* names the trees that do not change while the program runs: a directory, several,
-    True for every directory or False for none. None takes FASTIMPORT_FROZEN.
+    True for every directory or False for none. *cache* is the bytecode cache's directory, or
+    False for none. None takes the setting from FASTIMPORT_FROZEN or FASTIMPORT_CACHE.
     """
     global _why_off
-    trees = _settings.frozen_variable() if frozen is None else _settings.frozen_argument(frozen)
+    trees = None if frozen is None else _settings.frozen_argument(frozen)
+    directory = None if cache is None or cache is False else _settings.directory(cache, "cache")
     _settings.switch("FASTIMPORT")  # Reports a word that may have been meant as "off".
     if _settings.vetoed():
         disable()
         _why_off = "FASTIMPORT=0 is set"
-    else:
-        _why_off = _core.activate(_settings.coverage(trees or False), trees is not False)
+        return
+
+    if trees is None:
+        trees = _settings.frozen_variable(_installed.get("frozen", []))
+    if cache is None:
+        directory = _settings.cache_variable(_installed.get("cache"))
+    try:
+        opened = None if directory is None else _open_cache(directory)
+    except OSError as error:
+        if cache is not None:
+            raise
+        _settings.complain(f"{error} (running without a cache)")
+        opened = directory = None
+    _why_off = _core.activate(_settings.coverage(trees), trees is not False, opened)
+    _in_force.update(frozen=trees, cache=directory)
+
+
+def _open_cache(directory: str) -> object:
+    from fastimport._cache import Cache
+
+    return Cache(directory)
+
+
+def _start(route: str = "FASTIMPORT", **installed: "Any") -> None:
+    """Switch on at start-up, where nothing may raise. Installed files call this: keep its form."""
+    global _route
+    if route == "FASTIMPORT" and not _settings.switch("FASTIMPORT"):
+        return
+    if _route is None or (installed and not _installed):
+        _route = route
+        _installed.update(installed)
+        try:
+            enable()
+        except Exception as error:
+            _settings.complain(f"staying off: {error!r}")
 
 
 def disable() -> None:
@@ -70,7 +112,8 @@ def implementation() -> 'Literal["native", "python"]':
 
 def obstacles() -> dict[str, str]:
     """Say why parts of fastimport are not at work, by the name of the part."""
-    reasons = {"extension": _why_python, "finder": _core.obstacle() if is_enabled() else _why_off}
+    parts = _core.current_obstacles() if is_enabled() else {"finder": _why_off}
+    reasons = {"extension": _why_python, **parts}
     return {part: reason for part, reason in reasons.items() if reason}
 
 
@@ -78,8 +121,11 @@ class Stats:
     """The counters at one moment, since the process began."""
 
     lookups: int  # searches that fastimport served
-    deferred: int  # calls passed to stock because the importer was patched
+    deferred: int  # searches passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
+    compiles: int  # source files that had to be compiled
+    cache_hits: int  # source files whose code came from the bytecode cache
+    cache_misses: int  # source files that the bytecode cache was asked for in vain
 
     def __init__(self) -> None:
         vars(self).update(_core.counters())

@@ -4,27 +4,42 @@ import sys
 
 from fastimport._finder import adopt, release
 from fastimport._listing import forget_listings
+from fastimport._loading import get_code
+from fastimport._metadata import find_distributions
 from fastimport._search import _get_spec, path_hook
 from fastimport._state import state
 from fastimport._stock import (
     FOLDS_CASE,
     SUPPORTED,
     PathFinder,
+    SourceLoader,
+    bare,
+    compiler_parts,
     default_hook_details,
     external,
     finder_parts,
     hook_parts,
     is_stock,
-    unbound,
+    loader_parts,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
+
+STAND_INS: "tuple[tuple[Any, str, Any], ...]" = (
+    (PathFinder, "_get_spec", classmethod(_get_spec)),
+    (PathFinder, "find_distributions", staticmethod(find_distributions)),
+    (SourceLoader, "get_code", get_code),
+)
 
 
-def obstacle() -> str | None:
-    """Say why fastimport cannot serve lookups now, if it cannot."""
+def unknown(name: str | None) -> str | None:
+    return name and f"the importer's {name} is patched, or not a version that fastimport knows"
+
+
+def finder_obstacle() -> str | None:
     if not SUPPORTED:
         return "this interpreter is not CPython 3.11 to 3.15"
     if sys.flags.verbose:
@@ -33,28 +48,39 @@ def obstacle() -> str | None:
         return "PYTHONCASEOK is set"
     if type(sys.path_hooks) is not list or type(sys.path_importer_cache) is not dict:
         return "sys.path_hooks or sys.path_importer_cache is not a plain list or dict"
-    part = finder_parts.patched()
-    loop = unbound(PathFinder, "_get_spec")
-    if not (state.enabled or loop is _get_spec or is_stock(loop, "_get_spec")):
-        part = "PathFinder._get_spec"
-    return part and f"{part} is patched, or not a version that fastimport knows"
+    return unknown(finder_parts.patched())
 
 
-def activate(frozen: "Callable[[str], bool] | None", freeze_stores: bool) -> str | None:
+def current_obstacles() -> dict[str, str | None]:
+    """Say why each part steps aside now, if it does."""
+    loader = unknown(loader_parts.patched() if "get_code" in state.replaced else "get_code")
+    cache = state.settings["cache"] and (loader or unknown(compiler_parts.patched()))
+    return {"finder": finder_obstacle(), "loader": loader, "cache": cache}
+
+
+def activate(
+    frozen: "Callable[[str], bool] | None", freeze_stores: bool, cache: object
+) -> str | None:
     """Switch on with these settings, or say why not."""
     if not state.enabled:
         finder_parts.start()
         hook_parts.start()
-        reason = obstacle()
+        loader_parts.start()
+        compiler_parts.start()
+        loop = bare(vars(PathFinder).get("_get_spec"))
+        known = loop is _get_spec or is_stock(loop, "_get_spec")
+        reason = finder_obstacle() or unknown(None if known else "_get_spec")
         if reason is not None:
             return reason
-    state.settings["frozen"] = frozen
+    state.settings.update(frozen=frozen, cache=cache)
     state.freeze_stores = freeze_stores
     forget_listings()
 
-    if not state.enabled and unbound(PathFinder, "_get_spec") is not _get_spec:
-        state.replaced["_get_spec"] = unbound(PathFinder, "_get_spec")
-        PathFinder._get_spec = classmethod(_get_spec)
+    for owner, name, stand_in in STAND_INS:
+        function = bare(vars(owner).get(name))
+        if is_stock(function, name):
+            state.replaced[name] = function
+            setattr(owner, name, stand_in)
     install_hook()
     state.enabled = True
     for finder in list(sys.path_importer_cache.values()):
@@ -79,8 +105,10 @@ def deactivate() -> None:
     """Switch off. Where someone has wrapped a function of ours, it stays and calls stock."""
     state.enabled = False
     forget_listings()
-    if unbound(PathFinder, "_get_spec") is _get_spec:
-        PathFinder._get_spec = classmethod(state.replaced["_get_spec"])
+    for owner, name, stand_in in STAND_INS:
+        if bare(vars(owner).get(name)) is bare(stand_in):
+            function = state.replaced[name]
+            setattr(owner, name, function if stand_in is get_code else type(stand_in)(function))
     while path_hook in sys.path_hooks:
         sys.path_hooks.remove(path_hook)
     for finder in list(sys.path_importer_cache.values()):
@@ -92,4 +120,11 @@ def is_active() -> bool:
 
 
 def counters() -> dict[str, int]:
-    return {"lookups": state.lookups, "deferred": state.deferred, "listings": state.listings}
+    return {
+        "lookups": state.lookups,
+        "deferred": state.deferred,
+        "listings": state.listings,
+        "compiles": state.compiles,
+        "cache_hits": state.cache_hits,
+        "cache_misses": state.cache_misses,
+    }

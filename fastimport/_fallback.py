@@ -1,11 +1,11 @@
 """The hot path as plain Python: the same source and the same names as the extension."""
 
-from fastimport import _finder, _search
-from fastimport._activation import activate, counters, deactivate, is_active, obstacle
+from fastimport import _finder, _loading, _metadata, _search
+from fastimport._activation import activate, counters, current_obstacles, deactivate, is_active
 from fastimport._finder import FastFinder
 from fastimport._stock import FunctionType, external
 
-__all__ = ["FastFinder", "activate", "counters", "deactivate", "is_active", "obstacle"]
+__all__ = ["FastFinder", "activate", "counters", "current_obstacles", "deactivate", "is_active"]
 
 
 def pass_as_importlib(*owners: object) -> None:
@@ -20,4 +20,4 @@ def pass_as_importlib(*owners: object) -> None:
                 value.__code__ = value.__code__.replace(co_filename=filename)
 
 
-pass_as_importlib(_finder, FastFinder, _search)
+pass_as_importlib(_finder, FastFinder, _search, _loading, _loading.Replay, _metadata)

@@ -1,5 +1,7 @@
 """What is known about one directory, and when that can be trusted without looking."""
 
+import time
+
 from fastimport._state import state
 from fastimport._stock import FOLDS_CASE, SEPARATOR, join
 from fastimport._syscalls import UNCHECKED, first_present, read_directory
@@ -33,11 +35,17 @@ def sketch_key(name: str) -> int:
     return key
 
 
+def is_store_directory(path: str, mtime: float) -> bool:
+    """Say whether Nix or Guix guarantees that a directory never changes."""
+    if mtime != STORE_MTIME or not path.startswith(STORES):
+        return False
+    below_store = path.split("/")[3:]
+    return below_store[0] not in ("", ".") and ".." not in below_store
+
+
 def is_frozen(path: str, mtime: float) -> bool:
-    if mtime == STORE_MTIME and state.freeze_stores and path.startswith(STORES):
-        below_store = path.split("/")[3:]
-        if below_store[0] not in ("", ".") and ".." not in below_store:
-            return True
+    if state.freeze_stores and is_store_directory(path, mtime):
+        return True
     covers = state.settings["frozen"]
     return covers is not None and covers(path)
 
@@ -59,6 +67,7 @@ class Listing:
         "names",
         "packages",
         "path",
+        "settled",
         "sketch",
         "sketched",
         "stamp",
@@ -75,6 +84,8 @@ class Listing:
         self.finder: Any = None
         self.generation = state.generation
         self.frozen = is_frozen(path, mtime)
+        # A change within the same tick of the file system's clock would keep the mtime.
+        self.settled = time.time() - mtime > (2 if mtime == int(mtime) else 0.05)
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
         if self.frozen:

@@ -3,31 +3,33 @@ cimport cython
 
 # _stock.py
 cdef object sys, bootstrap, external, system
-cdef object FileFinder, PathFinder, NamespacePath, zipimporter, MethodType
+cdef object FileFinder, PathFinder, NamespacePath, zipimporter
+cdef object SourceLoader, SourceFileLoader, CodeType
 cdef str SEPARATOR
 cdef bint WINDOWS, FOLDS_CASE, HAS_LEGACY_FINDERS
 
 cdef str join(str directory, str name)
 cdef bint is_absolute(str path) except -1
-cdef unbound(owner, name)
+cdef bare(value)
 cdef bint is_stock(value, str name) except -1
 
 @cython.final
 cdef class Watch:
     cdef tuple groups
-    cdef list expected, own
+    cdef list own, expected, inherited
     cdef also_expect(self, owner, str name)
     cdef start(self)
     cdef str patched(self)
 
-cdef Watch finder_parts, hook_parts
+cdef Watch finder_parts, hook_parts, loader_parts, compiler_parts
 
 # _state.py
 @cython.final
 cdef class State:
     cdef bint enabled, freeze_stores
     cdef dict settings, replaced
-    cdef long long generation, epoch, lookups, deferred, listings
+    cdef long long generation, epoch
+    cdef long long lookups, deferred, listings, compiles, cache_hits, cache_misses
 
 cdef State state
 
@@ -41,13 +43,14 @@ cdef list recent
 cdef unsigned int sketch_step(unsigned int key, unsigned int code_point) noexcept
 @cython.locals(key=cython.uint, character=Py_UCS4)
 cdef unsigned int sketch_key(str name) except? 0
+cdef bint is_store_directory(str path, double mtime) except -1
 cdef bint is_frozen(str path, double mtime) except -1
 cdef forget_listings()
 
 @cython.final
 cdef class Listing:
     cdef long long generation
-    cdef bint frozen, sketched, typed
+    cdef bint frozen, settled, sketched, typed
     cdef object finder
     cdef tuple stamp
     cdef unsigned char sketch[128]
@@ -107,5 +110,25 @@ cdef Py_ssize_t skip_misses(list entries, Py_ssize_t index, str tail, unsigned i
 cdef search_entry(entry, str fullname, str tail, target)
 cdef bint hooks_are_stock() except -1
 
+# _loading.py
+cdef bint is_plain(loader, fullname) except -1
+cdef str bytecode_path_for(str path)
+@cython.locals(listing=Listing)
+cdef bint lacks_pycache(str path) except -1
+cdef bint is_timestamp_pyc(bytecode) except -1
+cdef bint matches_source(bytecode, mtime, size) except -1
+
+# _metadata.py
+cdef bint is_plain_query(context, metadata) except -1
+cdef str squash(str name)
+
+@cython.final
+cdef class Wanted:
+    cdef str name
+    @cython.locals(listing=Listing, lowered=str)
+    cpdef bint may_be_in(self, entry) except -1
+
 # _activation.py
+cdef str unknown(str name)
+cdef str finder_obstacle()
 cdef install_hook()

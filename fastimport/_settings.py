@@ -46,6 +46,21 @@ def switch(name: str) -> bool | None:
     return None
 
 
+def size_variable(name: str) -> int | None:
+    """Read a number of bytes, such as 500M or 1.5 GB."""
+    text = variable(name)
+    number = text.upper().removesuffix("B").removesuffix("I")
+    power = "KMGT".find(number[-1:]) + 1 if number else 0
+    try:
+        size = int(float(number[:-1] if power else number) * 1024**power)
+    except (ValueError, OverflowError):
+        size = 0
+    if text and size < 1 << 20:
+        complain(f"ignoring {name}={text!r}: use a size of 1M or more, such as 500M or 2G")
+        return None
+    return size or None
+
+
 def vetoed() -> bool:
     """Say whether FASTIMPORT=0 is set, the one setting that -E and -I do not hide."""
     return raw_variable("FASTIMPORT").strip().lower() in NO
@@ -79,11 +94,11 @@ def frozen_argument(value: "Any", argument: str = "frozen") -> bool | list[str]:
     ]
 
 
-def frozen_variable() -> bool | list[str] | None:
+def frozen_variable(default: bool | list[str]) -> bool | list[str]:
     text = variable("FASTIMPORT_FROZEN")
     items = [item for item in text.split(";" if sys.platform == "win32" else ":") if item.strip()]
     if not items:
-        return None
+        return default
     if text.lower() in ("none", *NO):
         return False
     if text.lower() in YES or any(item.strip().lower() == "all" for item in items):
@@ -92,7 +107,20 @@ def frozen_variable() -> bool | list[str] | None:
         return frozen_argument(items, "FASTIMPORT_FROZEN")
     except ValueError as error:
         complain(f"ignoring {error}")
+        return default
+
+
+def cache_variable(default: str | None) -> str | None:
+    text = variable("FASTIMPORT_CACHE")
+    if text.lower() in ("none", *NO):
         return None
+    try:
+        if text.lower() in YES:
+            raise ValueError(f"FASTIMPORT_CACHE={text}: name a directory, like ~/.cache/fastimport")
+        return directory(text, "FASTIMPORT_CACHE") if text else default
+    except ValueError as error:
+        complain(f"ignoring {error}")
+        return default
 
 
 def coverage(frozen: bool | list[str]) -> "Callable[[str], bool] | None":

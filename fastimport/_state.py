@@ -20,6 +20,9 @@ class State:
         self.lookups = 0
         self.deferred = 0
         self.listings = 0
+        self.compiles = 0
+        self.cache_hits = 0
+        self.cache_misses = 0
 
 
 state = State()

@@ -2,6 +2,7 @@
 
 import _frozen_importlib
 import _frozen_importlib_external
+import builtins
 import sys
 import zipimport
 
@@ -15,6 +16,8 @@ system: "Any" = sys.modules["nt" if sys.platform == "win32" else "posix"]
 
 FileFinder: "Any" = external.FileFinder
 PathFinder: "Any" = external.PathFinder
+SourceLoader: "Any" = external.SourceLoader
+SourceFileLoader: "Any" = external.SourceFileLoader
 NamespacePath: "Any" = external._NamespacePath
 zipimporter = zipimport.zipimporter
 
@@ -25,7 +28,7 @@ HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
 SUPPORTED = sys.implementation.name == "cpython" and (3, 11) <= sys.version_info < (3, 16)
 
 FunctionType = type(bootstrap._call_with_frames_removed)
-MethodType = type(PathFinder.find_spec)
+CodeType = type(bootstrap._call_with_frames_removed.__code__)
 BuiltinType = type(len)
 
 # Importer code changes even in patch releases and distributors' builds. These are the names
@@ -53,6 +56,20 @@ KNOWN_NAMES = {
     "PathFinder._path_importer_cache": """
         _os getcwd FileNotFoundError PermissionError sys path_importer_cache KeyError _path_hooks
     """,
+    "SourceLoader.get_code": """
+        get_filename cache_from_source path_stats int get_data _classify_pyc memoryview _imp len
+        check_hash_based_pycs source_hash _RAW_MAGIC_NUMBER pyc_magic_number_token EOFError sys
+        _validate_hash_pyc _validate_timestamp_pyc _bootstrap _verbose_message _compile_bytecode
+        ImportError OSError NotImplementedError source_to_code dont_write_bytecode
+        _code_to_hash_pyc _code_to_timestamp_pyc _cache_bytecode
+    """,
+    "SourceLoader.source_to_code": "_bootstrap _call_with_frames_removed compile",
+    "cache_from_source": """
+        _warnings warn DeprecationWarning TypeError _os fspath _path_split rpartition sys join
+        implementation cache_tag NotImplementedError flags optimize str isalnum ValueError format
+        _OPT BYTECODE_SUFFIXES pycache_prefix _path_isabs _path_abspath _path_join getcwd lstrip
+        path_separators _PYCACHE
+    """,
     "spec_from_file_location": """
         hasattr get_filename ImportError _os fspath _path_abspath _path_isabs _path_join getcwd
         OSError _bootstrap ModuleSpec _set_fileattr _get_supported_file_loaders endswith tuple
@@ -74,16 +91,17 @@ def is_absolute(path: str) -> bool:
     return external._path_isabs(path) if WINDOWS else path.startswith("/")
 
 
-def unbound(owner: object, name: str) -> "Any":
-    """Return an attribute, or the function behind it if it is a class method."""
-    value: Any = getattr(owner, name, None)
-    return value.__func__ if type(value) is MethodType else value
+def bare(value: "Any") -> "Any":
+    """Return the function behind a class method or a static method."""
+    return value.__func__ if type(value) is classmethod or type(value) is staticmethod else value
 
 
 def is_stock(value: "Any", name: str) -> bool:
     """Say whether *value* is what CPython itself defines as *name*, in a form that we know."""
+    if type(value) is BuiltinType:
+        return value.__name__ == name
     if type(value) is not FunctionType:
-        return value is system or (type(value) is BuiltinType and value.__name__ == name)
+        return value is system or (type(value) is type(sys) and value is sys.modules.get(name))
     home = value.__globals__
     if home is not vars(external) and home is not vars(bootstrap) and home is not vars(zipimport):
         return False
@@ -106,22 +124,27 @@ class Watch:
 
     def __init__(self, *groups: "tuple[Any, str]") -> None:
         self.groups = groups  # each an owner and its attributes' names
-        self.expected: list[tuple[Any, str, object]] = []
         self.own: list[tuple[Any, str, object]] = []
+        self.expected: list[tuple[Any, str, object]] = []
+        self.inherited: list[tuple[Any, str]] = []  # Nobody may define these on the way.
 
     def also_expect(self, owner: "Any", name: str) -> None:
         """Watch an attribute of our own, which others can patch just as well."""
         self.own.append((vars(owner), name, vars(owner)[name]))
 
     def start(self) -> None:
-        expected = self.own[:]
+        expected, inherited = self.own[:], []
         for owner, names in self.groups:
-            namespace = vars(owner)
             for name in map(sys.intern, names.split()):  # Interned names are looked up sooner.
+                scopes = owner.__mro__ if type(owner) is type else (owner, builtins)
+                for namespace in map(vars, scopes):
+                    if name in namespace:
+                        break
+                    inherited.append((namespace, name))
                 # No attribute is ever the watch itself, so a part patched by now stays patched.
-                stock = is_stock(unbound(owner, name), name)
-                expected.append((namespace, name, namespace.get(name) if stock else self))
-        self.expected[:] = expected
+                value = namespace.get(name)
+                expected.append((namespace, name, value if is_stock(bare(value), name) else self))
+        self.expected[:], self.inherited[:] = expected, inherited
 
     def patched(self) -> str | None:
         """Name a part that is not stock now, if there is one."""
@@ -131,6 +154,9 @@ class Watch:
                     return name
         except KeyError:
             return name
+        for namespace, name in self.inherited:
+            if name in namespace:
+                return name
         return None
 
 
@@ -143,3 +169,14 @@ finder_parts = Watch(
     (system, "stat listdir"),
 )
 hook_parts = Watch((PathFinder, "_path_hooks"), (zipimporter, "__init__"), (FileFinder, "__init__"))
+loader_parts = Watch(
+    (SourceFileLoader, "get_filename get_data path_stats"),
+    (external, "_os _io _imp marshal cache_from_source _path_stat _path_join _path_split"),
+    (external, "_classify_pyc _validate_timestamp_pyc _compile_bytecode"),
+    (bootstrap, "_verbose_message"),
+)
+compiler_parts = Watch(
+    (SourceFileLoader, "source_to_code"),
+    (bootstrap, "_call_with_frames_removed"),
+    (external, "compile"),
+)

@@ -1,0 +1,51 @@
+"""`make bench`: time real programs in every set-up, and write the results into docs/."""
+
+import argparse
+import platform
+import sys
+from pathlib import Path
+
+from benchmarks.applications import report
+from benchmarks.applications.setups import SETUPS
+from benchmarks.applications.timing import race
+from benchmarks.applications.workspace import HERE, PROGRAMS, Workspace, say
+
+
+def main():
+    by_name = {setup.__name__: setup for setup in SETUPS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=by_name, help="print these, and write nothing")
+    parser.add_argument("--rounds", type=int, help="instead of each set-up's own number")
+    parser.add_argument("--work", default=".work/bench", help="where to keep the distributions")
+    options = parser.parse_args()
+
+    workspace = Workspace(options.work, (HERE / "requirements.txt").read_text())
+    programs = sorted(PROGRAMS.glob("*.py"))
+    measured, sections = {}, []
+    for name in options.only or by_name:
+        setup = by_name[name]
+        rounds = options.rounds or SETUPS[setup]
+        with setup(workspace) as contestants:
+            if contestants:
+                say(f"Timing: {setup.__doc__}")
+                results = measured[setup.__doc__] = race(name, contestants, programs, rounds)
+                sections.append(f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}")
+                print(f"\n{sections[-1]}\n", flush=True)
+    if options.only:
+        return
+
+    python = f"CPython {platform.python_version()}"
+    stem = Path(HERE.parents[1], f"docs/results/applications-3.{sys.version_info.minor}")
+    stem.parent.mkdir(exist_ok=True)
+    introduction = (
+        f"# Real applications on {python}\n\nWritten by `make bench`, with "
+        f"{len(workspace.distributions())} distributions. See [the method](../benchmarks.md)."
+    )
+    Path(f"{stem}.md").write_text("\n\n".join([introduction, *sections]) + "\n")
+    title = f"Whole-process speed-up, geometric mean of {len(programs)} programs, {python}"
+    Path(f"{stem}.svg").write_text(report.chart(title, measured))
+    say(f"Wrote {stem}.md and {stem}.svg")
+
+
+if __name__ == "__main__":
+    main()

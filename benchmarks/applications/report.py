@@ -1,0 +1,58 @@
+"""The results as Markdown tables and as a chart."""
+
+import statistics
+from html import escape
+
+RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled")
+
+
+def gap_closed(stock, flat, ours):
+    """Return the share of the time between stock and the flat venv that is saved."""
+
+    def total(result):
+        return sum(statistics.median(seconds) for seconds in result.seconds.values())
+
+    return (total(stock) - total(ours)) / (total(stock) - total(flat))
+
+
+def table(results):
+    stock, flat = results["stock"], results.get("flat venv")
+    columns = ["", *stock.seconds, "geometric mean", *["gap closed"] * bool(flat), "file calls"]
+    rows = [columns, ["---", *["--:"] * (len(columns) - 1)]]
+    for name, result in results.items():
+        if result is stock:
+            cells = [f"{statistics.median(s) * 1000:,.0f} ms" for s in stock.seconds.values()]
+            cells += [""] * (1 + bool(flat))
+        else:
+            cells = [f"{result.speedup(stock, program):.2f}x" for program in stock.seconds]
+            cells.append(f"**{result.mean_speedup(stock):.2f}x**")
+            cells += [f"{gap_closed(stock, flat, result):.0%}"] if flat else []
+        rows.append([name, *cells, f"{result.calls:,}" if result.calls else "not counted"])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def chart(title, setups):
+    """Draw each set-up's geometric means as bars, on a scale of its own."""
+    shapes, y = [f'<text x="12" y="24" font-size="15" font-weight="bold">{title}</text>'], 34
+    for heading, results in setups.items():
+        means = {name: result.mean_speedup(results["stock"]) for name, result in results.items()}
+        y += 24
+        shapes.append(f'<text x="12" y="{y}" font-weight="bold">{escape(heading)}</text>')
+        for name, mean in means.items():
+            y += 19
+            width = 440 * mean / max(3.5, *means.values())
+            colour = "#9aa4af" if name == "stock" or name in RIVALS else "#1f77d0"
+            shapes += [
+                f'<text x="184" y="{y}" text-anchor="end">{escape(name)}</text>',
+                f'<rect x="192" y="{y - 12}" width="{width:.0f}" height="15" fill="{colour}"/>',
+                f'<text x="{198 + width:.0f}" y="{y}">{mean:.2f}x</text>',
+            ]
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{y + 14}" '
+            'font-family="sans-serif" font-size="13">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )

@@ -1,0 +1,162 @@
+"""The set-ups that whole programs are timed in. Each yields its contestants, stock first."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from benchmarks.applications.workspace import Site, pip_install, say
+from tests import layouts
+
+ON = {"FASTIMPORT": "1"}
+FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
+NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
+SLOW_MOUNT = "attr_timeout=0,entry_timeout=0,negative_timeout=0"
+
+
+@dataclass
+class Contestant:
+    name: str
+    site: Site
+    settings: dict = field(default_factory=dict)
+    prepare: Callable = lambda program: {}  # Runs untimed before each run, and may add settings.
+
+    def environment(self, program):
+        return self.site.environment(**self.settings, **self.prepare(program))
+
+
+def pycds(workspace):
+    """pycds keeps one archive of code objects per program, and never checks for changes."""
+    site = workspace.site(layouts.prefixes, name="pycds")
+    pip_install(site.packages, "code-data-share==0.1.0")
+
+    def prepare(program):
+        trace, archive = (site.root / f"{program.stem}.{kind}" for kind in ("list", "image"))
+        if not archive.exists():
+            dump = "import cds.dump, sys; cds.dump.run_dump(*sys.argv[1:])"
+            for arguments, settings in (
+                ([program], {"PYCDSMODE": "TRACE", "PYCDSLIST": trace}),
+                (["-c", dump, trace, archive], {}),
+            ):
+                environment = site.environment(**settings)
+                subprocess.run([site.python, *arguments], env=environment, capture_output=True)
+        return {"PYCDSMODE": "SHARE", "PYCDSARCHIVE": archive}
+
+    return Contestant("pycds", site, prepare=prepare)
+
+
+@contextmanager
+def pythonpath(workspace):
+    """A prefix per package on PYTHONPATH, with .pyc files"""
+    site = workspace.site(layouts.prefixes)
+    yield [
+        Contestant("stock", site),
+        Contestant("fallback", site, ON | {"FASTIMPORT_PURE": "1"}),
+        Contestant("default", site, ON),
+        Contestant("frozen", site, FROZEN),
+        Contestant("flat venv", workspace.site(layouts.flat)),
+        *([pycds(workspace)] if sys.version_info < (3, 12) else []),
+    ]
+
+
+@contextmanager
+def bazel(workspace):
+    """Bazel runfiles, with .pyc files"""
+    site = workspace.site(layouts.bazel)
+    yield [
+        Contestant("stock", site),
+        Contestant("default", site, ON),
+        Contestant("frozen", site, FROZEN),
+        Contestant("flat venv", workspace.site(layouts.flat)),
+    ]
+
+
+@contextmanager
+def venv(workspace):
+    """An ordinary venv, with .pyc files"""
+    site = workspace.site(layouts.flat)
+    yield [Contestant("stock", site), Contestant("default", site, ON)]
+
+
+@contextmanager
+def sandbox(workspace):
+    """Bazel runfiles without .pyc files, in a new sandbox each run"""
+    site = workspace.site(layouts.bazel, compiled=False)
+    pth = site.packages / "dependencies.pth"
+    numbers = itertools.count(100)
+
+    def move(program):
+        [old] = site.root.glob("_bazel*/*/sandbox/linux-sandbox/*")
+        new = old.rename(old.with_name(str(next(numbers))))
+        pth.write_text(pth.read_text().replace(f"{old}/", f"{new}/"))
+        return {}
+
+    def move_and_empty(program):
+        return move(program) | {"FASTIMPORT_CACHE": site.root / f"empty{next(numbers)}"}
+
+    warm = NO_WRITING | {"FASTIMPORT_CACHE": site.root / "cache"}
+    yield [
+        Contestant("stock", site, NO_WRITING, move),
+        Contestant("PYTHONPYCACHEPREFIX", site, {"PYTHONPYCACHEPREFIX": site.root / "pyc"}, move),
+        Contestant("empty cache", site, ON | NO_WRITING, move_and_empty),
+        Contestant("warm cache", site, ON | warm, move),
+        Contestant("warm cache, frozen", site, FROZEN | warm, move),
+        Contestant("precompiled, default", workspace.site(layouts.bazel), ON),
+    ]
+
+
+@contextmanager
+def mounted(mount, unmount):
+    subprocess.run(mount, check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(unmount, check=True)
+
+
+def read_only(directory):
+    if os.geteuid() == 0:  # Root ignores permissions.
+        return mounted(["mount", "-o", "bind,ro", directory, directory], ["umount", directory])
+    chmod = ["find", directory, "-type", "d", "-exec", "chmod"]
+    return mounted([*chmod, "a-w", "{}", "+"], [*chmod, "u+w", "{}", "+"])
+
+
+@contextmanager
+def container(workspace):
+    """A read-only venv without .pyc files"""
+    site = workspace.site(layouts.flat, compiled=False)
+    with read_only(site.packages):
+        yield [
+            Contestant("stock", site),
+            Contestant("warm cache", site, ON | {"FASTIMPORT_CACHE": site.root / "cache"}),
+            Contestant("PYTHONPYCACHEPREFIX", site, {"PYTHONPYCACHEPREFIX": site.root / "pyc"}),
+            Contestant("precompiled", workspace.site(layouts.flat)),
+        ]
+
+
+@contextmanager
+def slow(workspace):
+    """A prefix per package on a file system that caches no attributes"""
+    if not shutil.which("bindfs"):
+        say("Skipping the slow file system: bindfs is not installed")
+        yield []
+        return
+    local = workspace.site(layouts.prefixes)
+    store, mirror = local.root / "store", local.root / "mirror"
+    mirror.mkdir(exist_ok=True)
+    site = Site(local.root, [entry.replace(str(store), str(mirror)) for entry in local.pythonpath])
+    mount = ["bindfs", "--no-allow-other", "-o", SLOW_MOUNT, store, mirror]
+    with mounted(mount, ["fusermount", "-u", mirror]):
+        yield [
+            Contestant("stock", site),
+            Contestant("default", site, ON),
+            Contestant("frozen", site, FROZEN),
+        ]
+
+
+# With the rounds that each gets by default: small differences need more.
+SETUPS = {pythonpath: 9, bazel: 5, venv: 15, sandbox: 3, container: 3, slow: 1}

@@ -1,0 +1,5 @@
+import sys
+
+from fastimport.cli import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""Put on PYTHONPATH by `fastimport run`: switch on, then make way for the real sitecustomize.
+
+Any Python may meet this file, so its syntax is that of all of them, without annotations.
+"""
+
+import os
+import sys
+
+HERE = os.path.dirname(__file__)
+
+
+def switch_on():
+    from _frozen_importlib import module_from_spec
+    from _frozen_importlib_external import PathFinder
+
+    if "fastimport" in sys.modules:
+        return start(sys.modules["fastimport"])
+    own = PathFinder.find_spec("fastimport")
+    home = own and own.origin and os.path.dirname(own.origin)
+    if home and os.path.isdir(os.path.join(home, "_boot")):
+        return start(__import__("fastimport"))  # Its extension suits this interpreter.
+
+    lender = os.path.dirname(os.path.dirname(HERE))
+    spec = PathFinder.find_spec("fastimport", [lender])
+    module = sys.modules["fastimport"] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    start(module)
+    if home:  # The name belongs to an unrelated package here, which must stay importable.
+        for name in list(sys.modules):
+            if name.partition(".")[0] == "fastimport":
+                del sys.modules[name]
+
+
+def start(fastimport):
+    fastimport._start("run")
+    if os.environ.get("FASTIMPORT_REPORT"):
+        __import__("atexit").register(report, fastimport, os.environ["FASTIMPORT_REPORT"])
+
+
+def report(fastimport, path):
+    """Tell `fastimport compare` what this process did."""
+    counters = fastimport.stats()
+    with open(path, "a") as file:
+        file.write(str(counters.lookups) + " " + str(counters.compiles) + "\n")
+
+
+sys.path[:] = [entry for entry in sys.path if entry != HERE]
+sys.path_importer_cache.pop(HERE, None)
+if sys.version_info >= (3, 11):  # noqa: UP036
+    try:
+        switch_on()
+    except Exception as error:
+        sys.stderr.write("fastimport: staying off: " + repr(error) + "\n")
+
+# If there is no other sitecustomize, site takes this ImportError to mean just that.
+this_module = sys.modules.pop("sitecustomize")
+__import__("sitecustomize")

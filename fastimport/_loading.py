@@ -1,0 +1,164 @@
+"""Getting a source file's code: a valid .pyc the short way, and anything else by stock's rules."""
+
+import _imp
+import _io
+import marshal
+import sys
+
+from fastimport._finder import fast_finder
+from fastimport._listing import probed_packages
+from fastimport._state import state
+from fastimport._stock import (
+    WINDOWS,
+    CodeType,
+    NamespacePath,
+    SourceFileLoader,
+    compiler_parts,
+    external,
+    loader_parts,
+    system,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def get_code(self: "Any", fullname: str) -> "Any":
+    """Stand in for SourceLoader.get_code, for plain SourceFileLoaders."""
+    stock = state.replaced["get_code"]
+    if not is_plain(self, fullname):
+        return stock(self, fullname)
+    path = self.path
+    bytecode_path = bytecode_path_for(path)
+    bytecode = status = None
+    if not lacks_pycache(path):
+        try:
+            status = system.stat(path)
+            with _io.open_code(bytecode_path) as file:
+                bytecode = file.read()
+        except OSError:
+            pass
+    if bytecode is not None and status is not None and is_timestamp_pyc(bytecode):
+        if matches_source(bytecode, int(status.st_mtime), status.st_size):
+            code = marshal.loads(memoryview(bytecode)[16:])
+            if type(code) is not CodeType:
+                message = f"Non-code object in {bytecode_path!r}"
+                raise ImportError(message, name=fullname, path=bytecode_path)
+            _imp._fix_co_filename(code, path)
+            return code
+        bytecode = None
+    return stock(Replay(self, bytecode_path, bytecode, status), fullname)
+
+
+def is_plain(loader: "Any", fullname: str) -> bool:
+    return (
+        state.enabled
+        and type(loader) is SourceFileLoader
+        and len(loader.__dict__) == 2  # no method set on the instance
+        and type(loader.path) is str
+        and type(fullname) is str
+        and loader.name == fullname
+        and sys.implementation.cache_tag is not None
+        and loader_parts.patched() is None
+    )
+
+
+def bytecode_path_for(path: str) -> str:
+    """Do cache_from_source(), quickly in the usual case."""
+    directory, _, filename = path.rpartition("/")
+    if (
+        WINDOWS
+        or sys.pycache_prefix is not None
+        or sys.flags.optimize
+        or not directory
+        or directory.endswith("/")
+        or not filename.endswith(".py")
+        or filename == ".py"
+    ):
+        return external.cache_from_source(path)
+    suffix = external.BYTECODE_SUFFIXES[0]
+    return f"{directory}/__pycache__/{filename[:-3]}.{sys.implementation.cache_tag}{suffix}"
+
+
+def lacks_pycache(path: str) -> bool:
+    """Say whether a frozen listing shows that a source file has no .pyc."""
+    directory = path.rpartition("/")[0]
+    listing = probed_packages.get(directory)
+    if listing is None:
+        finder: Any = sys.path_importer_cache.get(directory)
+        listing = finder._listing if type(finder) is fast_finder else None
+    return (
+        listing is not None
+        and listing.frozen
+        and "__pycache__" not in listing.names
+        and listing.generation == state.generation
+        and NamespacePath._epoch == state.epoch
+        and sys.pycache_prefix is None
+    )
+
+
+def is_timestamp_pyc(bytecode: "Any") -> bool:
+    return len(bytecode) >= 16 and bytecode[:8] == external.MAGIC_NUMBER + b"\0\0\0\0"
+
+
+def matches_source(bytecode: "Any", mtime: int, size: int) -> bool:
+    stamp = (mtime & 0xFFFFFFFF) | (size & 0xFFFFFFFF) << 32
+    return int.from_bytes(bytecode[8:16], "little") == stamp
+
+
+class Replay:
+    """The loader as stock's get_code() sees it, answering with what has been read already."""
+
+    def __init__(
+        self, loader: "Any", bytecode_path: str, bytecode: bytes | None, status: "Any"
+    ) -> None:
+        self.loader = loader
+        self.bytecode_path = bytecode_path
+        self.bytecode = bytecode
+        self.status = status
+        self.get_filename = loader.get_filename
+        self._cache_bytecode = loader._cache_bytecode
+
+    def path_stats(self, path: str) -> dict[str, float]:
+        if self.bytecode is None and (sys.dont_write_bytecode or self.is_unwritable()):
+            raise OSError  # Stock then neither reads nor prepares a .pyc.
+        status = self.status or system.stat(path)
+        return {"mtime": status.st_mtime, "size": status.st_size}
+
+    def is_unwritable(self) -> bool:
+        """Say whether writing the .pyc must fail. Only beside a cache is that worth asking."""
+        if state.settings["cache"] is None or WINDOWS or sys.pycache_prefix is not None:
+            return False
+        pycache = self.bytecode_path.rpartition("/")[0]
+        return not any(
+            system.access(directory, system.W_OK, effective_ids=True)
+            for directory in (pycache.rpartition("/")[0] or ".", pycache)
+        )
+
+    def get_data(self, path: str) -> bytes:
+        if path != self.bytecode_path:
+            return self.loader.get_data(path)
+        if self.bytecode is None:
+            raise OSError
+        return self.bytecode
+
+    def source_to_code(self, source: bytes, path: str, *fullname: str) -> "Any":
+        cache = state.settings["cache"]
+        entry = None
+        if cache is not None and compiler_parts.patched() is None:
+            entry = cache.entry_for(source)
+        if entry is None:
+            state.compiles += 1
+            return self.loader.source_to_code(source, path, *fullname)
+
+        code = entry.load(path)
+        if code is not None:
+            state.cache_hits += 1
+            return code
+        state.cache_misses += 1
+        state.compiles += 1
+        with entry:
+            code = self.loader.source_to_code(source, path, *fullname)
+        entry.store(code, path)
+        return code

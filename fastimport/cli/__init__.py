@@ -1,0 +1,45 @@
+"""The `fastimport` command. Nothing here is loaded at start-up."""
+
+import os
+import sys
+
+import fastimport
+
+
+class Failure(Exception):
+    """Something the user can put right. The message names the cause and the remedy."""
+
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+def main() -> int:
+    # Where this command is needed, its own imports are slow too.
+    borrow = not fastimport.is_enabled() and not fastimport._settings.vetoed()
+    if borrow:
+        fastimport._core.activate(bool, False, None)
+    try:
+        from fastimport.cli.arguments import parse
+
+        command, options = parse(sys.argv[1:])
+    finally:
+        if borrow:
+            fastimport._core.deactivate()
+
+    if not sys.flags.safe_path:
+        sys.path[0] = ""  # Report on what `python -c` would see, not on this script's directory.
+    if sys.stdout is not None:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        exit_code = command(options)
+        print(end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
+        return 141
+    except (Failure, OSError) as error:
+        print(f"fastimport: {error}", file=sys.stderr)
+        return getattr(error, "exit_code", 1)
+    except KeyboardInterrupt:
+        return 130
+    return exit_code

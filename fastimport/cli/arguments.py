@@ -1,0 +1,129 @@
+"""The grammar of the command line, and its help."""
+
+import argparse
+import importlib
+from collections.abc import Callable
+
+import fastimport
+from fastimport import _settings
+
+EXAMPLES = """\
+  fastimport compare -- python -m myapp --help    will it help me?
+  fastimport run -- pytest -q                     on for one command
+  fastimport install --frozen /opt/deps           on for this environment
+  fastimport explain yaml                         which copy gets imported?"""
+
+
+def directory(text: str) -> str:
+    try:
+        return _settings.directory(text, "bad directory")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def frozen_directory(text: str) -> str:
+    return "all" if text.strip().lower() == "all" else directory(text)
+
+
+def runs(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def add_command(
+    group: "argparse._SubParsersAction[argparse.ArgumentParser]",
+    handler: str,
+    summary: str,
+    example: str,
+) -> argparse.ArgumentParser:
+    """Add the command that `module.function` in this package carries out."""
+    parser = group.add_parser(
+        handler.partition(".")[2],
+        help=summary,
+        description=summary[0].upper() + summary[1:] + ".",
+        epilog=f"example:\n  fastimport {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(handler=handler, parser=parser)
+    return parser
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fastimport",
+        description="Make Python programs start faster, without changing them.",
+        epilog=f"examples:\n{EXAMPLES}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {fastimport.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    compare = add_command(
+        commands,
+        "compare.compare",
+        "time a command with and without fastimport",
+        "compare -n 20 -- python -c 'import django'",
+    )
+    run = add_command(
+        commands,
+        "run.run",
+        "run a command, and all its Python children, with fastimport",
+        "run --frozen /opt/deps -- gunicorn app:server",
+    )
+    install = add_command(
+        commands,
+        "install.install",
+        "switch on for every process of this environment",
+        "install --cache ~/.cache/fastimport",
+    )
+    uninstall = add_command(commands, "install.uninstall", "undo install", "uninstall")
+    status = add_command(commands, "status.status", "show what is in force, and why", "status")
+    explain = add_command(
+        commands,
+        "explain.explain",
+        "show where a module is found, without running it",
+        "explain google.protobuf",
+    )
+    cache = commands.add_parser("cache", help="fill, inspect or empty the bytecode cache")
+    actions = cache.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    warm = add_command(actions, "cache.warm", "compile ahead of time", "cache warm --cache /c src")
+    info = add_command(actions, "cache.info", "show the cache's size", "cache info")
+    clear = add_command(actions, "cache.clear", "remove all entries", "cache clear")
+
+    compare.add_argument("-n", "--runs", type=runs, default=10, help="of each kind (default: 10)")
+    for command in (compare, run, install):
+        command.add_argument(
+            "--frozen",
+            type=frozen_directory,
+            action="append",
+            default=[],
+            metavar="DIR",
+            help="a tree that does not change while a program runs, or 'all'; can be repeated",
+        )
+    for command in (compare, run, install, warm, info, clear):
+        command.add_argument("--cache", type=directory, metavar="DIR", help="the bytecode cache")
+    for command in (compare, status, explain, info):
+        command.add_argument("--json", action="store_true", help="print the report as JSON")
+    for command in (install, uninstall):
+        command.add_argument("--user", action="store_true", help="in your user site-packages")
+    for command in (compare, run):
+        command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+    install.add_argument(
+        "--sitecustomize", action="store_true", help="add a line to that module, not a .pth file"
+    )
+    explain.add_argument("name", metavar="NAME", help="a module's full name")
+    warm.add_argument("paths", nargs="*", type=directory, metavar="PATH", help="default: sys.path")
+    return parser
+
+
+def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], argparse.Namespace]:
+    """Return the function that carries out the command, and its options."""
+    options = build_parser().parse_args(arguments or ["--help"])
+    if "command" in options:
+        if options.command[:1] == ["--"]:
+            del options.command[0]
+        if not options.command:
+            options.parser.error("no command given; put one after --, as in: -- python app.py")
+    module, function = options.handler.split(".")
+    return getattr(importlib.import_module(f"fastimport.cli.{module}"), function), options

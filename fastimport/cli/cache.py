@@ -1,0 +1,128 @@
+"""`fastimport cache`: fill, inspect and empty the bytecode cache."""
+
+import collections
+import functools
+import json
+import os
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from fastimport._cache import Cache, remove
+from fastimport.cli import Failure
+from fastimport.cli.output import counted, print_advice, print_rows, progress
+from fastimport.cli.status import settings_in_force
+
+
+def cache_directory(options: Namespace) -> str:
+    directory = options.cache or settings_in_force()["cache"]
+    if directory is None:
+        raise Failure("no cache directory is set; use --cache DIR or FASTIMPORT_CACHE=DIR")
+    return directory
+
+
+def existing_cache(options: Namespace) -> Cache:
+    directory = cache_directory(options)
+    if not os.path.lexists(directory):
+        raise Failure(f"there is no cache at {directory}; `fastimport cache warm` makes one")
+    return Cache(directory)
+
+
+def sources_below(paths: list[str]) -> Iterator[str]:
+    """Yield each source file that an import could reach, through symbolic links too."""
+    seen = set()
+    for path in paths:
+        if os.path.isfile(path) and path.endswith(".py"):
+            yield path
+        for directory, children, files in os.walk(path, followlinks=True):
+            real = os.path.realpath(directory)
+            if real in seen:
+                children.clear()
+                continue
+            seen.add(real)
+            # Nothing is imported from below a dot, unless that directory is named itself.
+            children[:] = [child for child in children if not child.startswith(".")]
+            yield from (os.path.join(directory, file) for file in files if file.endswith(".py"))
+
+
+worker_cache = functools.cache(Cache)
+
+
+def warm_file(directory: str, path: str) -> str:
+    """Store one file's code, and return what came of it."""
+    try:
+        source = Path(path).read_bytes() if os.path.isfile(path) else None
+        entry = None if source is None else worker_cache(directory).entry_for(source)
+        if source is None or entry is None:
+            return "skipped"
+        with warnings.catch_warnings(action="ignore"):
+            if entry.load(path) is not None:
+                return "already cached"
+            with entry:
+                code = compile(source, path, "exec", dont_inherit=True)
+    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return "skipped"
+    return "compiled" if entry.store(code, path) else "not stored"
+
+
+def warm(options: Namespace) -> int:
+    cache = Cache(cache_directory(options))
+    if not cache.writable:
+        raise Failure(f"cannot write to {cache.directory}; run this as its owner")
+    for path in options.paths:
+        if not os.path.exists(path):
+            raise Failure(f"{path} does not exist; name source files or directories")
+    # The working directory could be / or a home directory, so it has to be named.
+    sources = list(sources_below(options.paths or [entry for entry in sys.path if entry]))
+    pool = ProcessPoolExecutor()
+    try:
+        outcomes = pool.map(functools.partial(warm_file, cache.directory), sources, chunksize=32)
+        counts = collections.Counter(progress(outcomes, len(sources), "Compiling"))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    print(
+        f"{counted(len(sources), 'file')}: {counts['compiled']:,} compiled, "
+        f"{counts['already cached']:,} already cached, "
+        f"{counts['skipped']:,} skipped (unreadable, or they do not compile)"
+    )
+    if counts["not stored"]:
+        raise Failure(
+            f"{counted(counts['not stored'], 'file')} could not be stored; "
+            "free some disk space, or raise FASTIMPORT_CACHE_SIZE"
+        )
+    if sum(size for _, size, _ in all_entries(cache)) > cache.limit * 0.75:
+        print_advice(["The cache is full enough to drop entries. Raise FASTIMPORT_CACHE_SIZE."])
+    return 0
+
+
+def all_entries(cache: Cache) -> list[tuple[float, int, str]]:
+    return [entry for shard in cache.shards() for entry in cache.entries_in(shard)]
+
+
+def info(options: Namespace) -> int:
+    cache = existing_cache(options)
+    sizes = [size for _, size, _ in all_entries(cache)]
+    if options.json:
+        report = {"directory": cache.directory, "entries": len(sizes), "bytes": sum(sizes)}
+        print(json.dumps({**report, "limit": cache.limit, "writable": cache.writable}, indent=2))
+    else:
+        print_rows(
+            [
+                ("directory", cache.directory + ("" if cache.writable else " (read-only)")),
+                ("entries", f"{len(sizes):,}"),
+                ("size", f"{sum(sizes) / 2**20:,.1f} of {cache.limit / 2**20:,.0f} MiB"),
+            ]
+        )
+    return 0
+
+
+def clear(options: Namespace) -> int:
+    cache = existing_cache(options)
+    entries = all_entries(cache)
+    for _, _, path in entries:
+        remove(path)
+    print(f"Removed {counted(len(entries), 'entry', 'entries')} from {cache.directory}")
+    return 0

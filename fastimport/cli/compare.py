@@ -1,0 +1,141 @@
+"""`fastimport compare`: time a command under the stock importer and under fastimport."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from fastimport.cli import Failure
+from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
+from fastimport.cli.run import cannot_start, environment
+from fastimport.cli.status import CACHE_REMEDY
+
+FEW_COMPILES = 3  # Some programs generate a module or two on each run.
+
+
+def variants(options: Namespace) -> dict[str, dict[str, str]]:
+    """Return each variant's environment. Settings already in force must not blur them."""
+    frozen = options.frozen or ["all"]
+    uncached = {"FASTIMPORT_CACHE": "none"}
+    environments = {
+        "stock": dict(os.environ, FASTIMPORT="0"),
+        "default": environment([os.devnull], None) | uncached,
+        "frozen": environment(frozen, None) | uncached,
+    }
+    if options.cache:
+        environments["cache"] = environment([os.devnull], options.cache)
+        environments["frozen+cache"] = environment(frozen, options.cache)
+    return environments
+
+
+def time_once(command: list[str], variant: str, variables: dict[str, str]) -> float:
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        start = time.perf_counter()
+        try:
+            exit_code = subprocess.call(
+                command, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        except (OSError, ValueError) as error:
+            raise cannot_start(command, error) from None
+        seconds = time.perf_counter() - start
+        if exit_code != 0:
+            output.seek(0)
+            ending = "".join(f"\n  {line.rstrip()}" for line in output.readlines()[-5:])
+            raise Failure(
+                f"the command failed with exit code {exit_code} in a {variant} run; "
+                f"only a command that succeeds each time can be timed{ending}"
+            )
+    return seconds
+
+
+def speedup(stock: list[float], ours: list[float]) -> dict[str, Any]:
+    """Return the mean ratio of paired runs, and its 95% confidence interval."""
+    logs = [math.log(before / after) for before, after in zip(stock, ours, strict=True)]
+    mean, freedom = statistics.fmean(logs), len(logs) - 1
+    if not freedom:
+        return {"speedup": math.exp(mean), "interval": None, "within_noise": True}
+    # Student's t for 97.5%, as a series that is within 1% of it from one degree of freedom up.
+    t = 1.96 + 2.37 / freedom + 2.82 / freedom**2 + 2.3 / freedom**3 + 3.26 / freedom**5
+    margin = t * statistics.stdev(logs) / math.sqrt(len(logs))
+    return {
+        "speedup": math.exp(mean),
+        "interval": [math.exp(mean - margin), math.exp(mean + margin)],
+        "within_noise": abs(mean) <= margin,
+    }
+
+
+def measure(options: Namespace) -> dict[str, Any]:
+    environments = variants(options)
+    names = list(environments)
+    times: dict[str, list[float]] = {name: [] for name in names}
+    # Each round starts with another variant. The first is untimed: it fills the caches.
+    schedule = [
+        (turn, names[(turn + place) % len(names)])
+        for turn in range(options.runs + 1)
+        for place in range(len(names))
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report")
+        report.touch()
+        for turn, name in progress(schedule, len(schedule), "Timing"):
+            reporting = {"FASTIMPORT_REPORT": str(report)} if (turn, name) == (0, "default") else {}
+            seconds = time_once(options.command, name, environments[name] | reporting)
+            if turn:
+                times[name].append(seconds)
+        counters = [int(word) for word in report.read_text().split()]
+    return {
+        "command": options.command,
+        "runs": options.runs,
+        "lookups": sum(counters[0::2]),
+        "recompiled": sum(counters[1::2]),
+        "results": {
+            name: {
+                "median": statistics.median(seconds),
+                "min": min(seconds),
+                "max": max(seconds),
+                **({} if name == "stock" else speedup(times["stock"], seconds)),
+            }
+            for name, seconds in times.items()
+        },
+    }
+
+
+def verdict(result: dict[str, Any]) -> str:
+    if "speedup" not in result:
+        return ""
+    text = f"{result['speedup']:.2f}x"
+    if result["interval"]:
+        text += " ({:.2f} to {:.2f})".format(*result["interval"])
+    if result["within_noise"]:
+        return f"{text}, within the noise"
+    return paint(text, GREEN) if result["speedup"] > 1 else paint(f"{text}, slower", YELLOW)
+
+
+def compare(options: Namespace) -> int:
+    report = measure(options)
+    advice = report["advice"] = []
+    if not report["lookups"]:
+        advice.append(
+            "No process reported a lookup by fastimport. It needs CPython 3.11 to 3.15, started "
+            "without -E, -I or -S."
+        )
+    if report["recompiled"] >= FEW_COMPILES and not options.cache:
+        modules = counted(report["recompiled"], "module")
+        advice.append(f"The command recompiles {modules} on every run. {CACHE_REMEDY}")
+    if options.json:
+        print(json.dumps(report, indent=2))
+        return 0
+    print(f"{counted(options.runs, 'run')} each{'median':>14}{'range':>20}   speed-up (95% interval)")
+    width = len(counted(options.runs, "run")) + 5
+    for name, result in report["results"].items():
+        median = f"{result['median'] * 1000:,.1f} ms"
+        spread = f"{result['min'] * 1000:,.1f} to {result['max'] * 1000:,.1f}"
+        print(f"{name:<12}{median:>{width + 2}}{spread:>20}   {verdict(result)}".rstrip())
+    print_advice(advice)
+    return 0

@@ -1,0 +1,147 @@
+"""`fastimport status`: what is in force in this environment, and what its path is like."""
+
+import importlib.util
+import itertools
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import fastimport
+from fastimport import _settings
+from fastimport._listing import is_store_directory
+from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
+
+CACHE_REMEDY = "Keep the bytecode with --cache DIR or FASTIMPORT_CACHE=DIR."
+ROUTES = {
+    "FASTIMPORT": "FASTIMPORT=1",
+    "install": "`fastimport install`",
+    "run": "`fastimport run`",
+    "enable": "a call of enable() at start-up, as from sitecustomize",
+}
+SAMPLED_ENTRIES, SAMPLED_PER_ENTRY = 24, 8
+
+
+def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
+    """Count the kinds of entries in sys.path, and return its directories too."""
+    entries = [os.path.abspath(entry) for entry in sys.path]
+    covers = _settings.coverage(frozen)
+    counts = {"entries": len(entries), "frozen": 0, "missing": 0}
+    directories = []
+    for entry in dict.fromkeys(entries):
+        if not os.path.isdir(entry):
+            counts["missing"] += not os.path.exists(entry)
+            continue
+        directories.append(entry)
+        in_store = frozen is not False and is_store_directory(entry, os.path.getmtime(entry))
+        counts["frozen"] += in_store or (covers is not None and covers(entry))
+    # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    repeats = len(given) - len(set(map(os.path.abspath, given))) + len(entries) - len(set(entries))
+    return {**counts, "repeated": repeats}, directories
+
+
+def sources_in(directory: str) -> Iterator[str]:
+    for name in os.listdir(directory) if os.access(directory, os.R_OK) else []:
+        source = os.path.join(directory, name if name.endswith(".py") else f"{name}/__init__.py")
+        if os.path.isfile(source):
+            yield source
+
+
+def is_recompiled(source: str) -> bool:
+    """Say whether a source file has no valid .pyc, and would not get one either."""
+    bytecode = importlib.util.cache_from_source(source)
+    try:
+        with open(bytecode, "rb") as file:
+            header = file.read(16)
+    except OSError:
+        header = b""
+    if header[:4] == importlib.util.MAGIC_NUMBER:
+        hash_based = header[4:8] != bytes(4)
+        mtime = int.from_bytes(header[8:12], "little")
+        if hash_based or mtime == int(os.path.getmtime(source)) & 0xFFFFFFFF:
+            return False
+    while not os.path.exists(bytecode := os.path.dirname(bytecode) or "."):
+        pass
+    return sys.dont_write_bytecode or not os.access(bytecode, os.W_OK)
+
+
+def sample_bytecode(directories: list[str]) -> dict[str, int]:
+    spread = directories[:: len(directories) // SAMPLED_ENTRIES + 1]
+    sample = [
+        source for entry in spread for source in itertools.islice(sources_in(entry), SAMPLED_PER_ENTRY)
+    ]
+    return {"sampled": len(sample), "recompiled": sum(map(is_recompiled, sample))}
+
+
+def settings_in_force() -> dict[str, Any]:
+    """Return the settings that fastimport runs with, or would run with if it were on."""
+    return fastimport._in_force or {
+        "frozen": _settings.frozen_variable([]),
+        "cache": _settings.cache_variable(None),
+    }
+
+
+def gather() -> dict[str, Any]:
+    settings = settings_in_force()
+    obstacles = fastimport.obstacles()
+    if _settings.vetoed():
+        obstacles["finder"] = "FASTIMPORT=0 is set"
+    path, directories = describe_path(settings["frozen"])
+    bytecode = sample_bytecode([entry for entry in directories if entry != os.getcwd()])
+    advice = [
+        f"The frozen directory {root} does not exist."
+        for root in (settings["frozen"] if isinstance(settings["frozen"], list) else [])
+        if not os.path.isdir(root)
+    ]
+    if bytecode["recompiled"] and not (fastimport.is_enabled() and settings["cache"]):
+        advice.append(
+            "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
+            "programs recompile them on every start. ".format(**bytecode) + CACHE_REMEDY
+        )
+    return {
+        "version": fastimport.__version__,
+        "python": sys.executable,
+        "implementation": fastimport.implementation(),
+        "enabled": fastimport.is_enabled(),
+        "route": (fastimport._route or "enable") if fastimport.is_enabled() else None,
+        "obstacles": obstacles,
+        "settings": settings,
+        "path": path,
+        "bytecode": bytecode,
+        "advice": advice,
+    }
+
+
+def status(options: Namespace) -> int:
+    report = gather()
+    if options.json:
+        print(json.dumps(report, indent=2))
+        return 0
+    obstacles, frozen, path = report["obstacles"], report["settings"]["frozen"], report["path"]
+    why = obstacles.pop("extension", "the compiled extension loaded")
+    if report["enabled"]:
+        state = f"{paint('on', GREEN)}, by {ROUTES[report['route']]}"
+    else:
+        how = "switch on with `fastimport install`, `fastimport run` or FASTIMPORT=1"
+        state = f"{paint('off', YELLOW)}: {obstacles.pop('finder', how)}"
+    if isinstance(frozen, bool):
+        trees = "every directory" if frozen else "nothing"
+    else:
+        trees = ", ".join(frozen) or "only the Nix and Guix stores"
+    kinds = "{frozen} frozen, {missing} missing, {repeated} repeated".format(**path)
+    print_rows(
+        [
+            ("fastimport", f"{report['version']} in {report['python']}"),
+            ("implementation", f"{report['implementation']} ({why})"),
+            ("state", state),
+            *((part, f"steps aside: {reason}") for part, reason in obstacles.items()),
+            ("frozen", trees),
+            ("cache", report["settings"]["cache"] or "none"),
+            ("sys.path", f"{counted(path['entries'], 'entry', 'entries')}: {kinds}"),
+        ]
+    )
+    print_advice(report["advice"])
+    return 0
