@@ -66,12 +66,13 @@ def activate(
         finder_parts.start()
         hook_parts.start()
         loader_parts.start()
-        compiler_parts.start()
         loop = bare(vars(PathFinder).get("_get_spec"))
         known = loop is _get_spec or is_stock(loop, "_get_spec")
         reason = finder_obstacle() or unknown(None if known else "_get_spec")
         if reason is not None:
             return reason
+    if cache is not None:
+        compiler_parts.start()
     state.settings.update(frozen=frozen, cache=cache)
     state.freeze_stores = freeze_stores
     forget_listings()
@@ -113,18 +114,3 @@ def deactivate() -> None:
         sys.path_hooks.remove(path_hook)
     for finder in list(sys.path_importer_cache.values()):
         release(finder)
-
-
-def is_active() -> bool:
-    return state.enabled
-
-
-def counters() -> dict[str, int]:
-    return {
-        "lookups": state.lookups,
-        "deferred": state.deferred,
-        "listings": state.listings,
-        "compiles": state.compiles,
-        "cache_hits": state.cache_hits,
-        "cache_misses": state.cache_misses,
-    }

@@ -10,8 +10,6 @@ import os
 import stat
 import sys
 
-from fastimport import _settings
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
@@ -90,9 +88,9 @@ def shard_name(number: int) -> str:
 class Cache:
     """A cache directory, checked and ready for use."""
 
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, limit: int | None) -> None:
         self.directory = directory
-        self.limit = _settings.size_variable("FASTIMPORT_CACHE_SIZE") or DEFAULT_LIMIT
+        self.limit = limit or DEFAULT_LIMIT
         self.identity = compiler_identity()
         self.owners = (0, system.geteuid()) if os.name == "posix" else None
         self.room: dict[str, int] = {}  # bytes that each shard can take before we count again

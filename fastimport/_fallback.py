@@ -1,11 +1,27 @@
 """The hot path as plain Python: the same source and the same names as the extension."""
 
 from fastimport import _finder, _loading, _metadata, _search
-from fastimport._activation import activate, counters, current_obstacles, deactivate, is_active
+from fastimport._activation import activate, deactivate
+from fastimport._api import (
+    disable,
+    enable,
+    implementation,
+    in_force,
+    is_enabled,
+    obstacles,
+    reasons,
+    routes,
+    start,
+    stats,
+)
 from fastimport._finder import FastFinder
+from fastimport._settings import complaints
 from fastimport._stock import FunctionType, external
 
-__all__ = ["FastFinder", "activate", "counters", "current_obstacles", "deactivate", "is_active"]
+__all__ = [
+    *("FastFinder", "activate", "complaints", "deactivate", "disable", "enable", "implementation"),
+    *("in_force", "is_enabled", "obstacles", "reasons", "routes", "start", "stats"),
+]
 
 
 def pass_as_importlib(*owners: object) -> None:

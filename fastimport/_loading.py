@@ -107,6 +107,10 @@ def matches_source(bytecode: "Any", mtime: int, size: int) -> bool:
     return int.from_bytes(bytecode[8:16], "little") == stamp
 
 
+def is_writable(directory: str) -> bool:
+    return system.access(directory, system.W_OK, effective_ids=True)
+
+
 class Replay:
     """The loader as stock's get_code() sees it, answering with what has been read already."""
 
@@ -131,10 +135,7 @@ class Replay:
         if state.settings["cache"] is None or WINDOWS or sys.pycache_prefix is not None:
             return False
         pycache = self.bytecode_path.rpartition("/")[0]
-        return not any(
-            system.access(directory, system.W_OK, effective_ids=True)
-            for directory in (pycache.rpartition("/")[0] or ".", pycache)
-        )
+        return not (is_writable(pycache.rpartition("/")[0] or ".") or is_writable(pycache))
 
     def get_data(self, path: str) -> bytes:
         if path != self.bytecode_path:

@@ -12,6 +12,7 @@ cdef str join(str directory, str name)
 cdef bint is_absolute(str path) except -1
 cdef bare(value)
 cdef bint is_stock(value, str name) except -1
+cdef default_hook_details(hook)
 
 @cython.final
 cdef class Watch:
@@ -117,6 +118,14 @@ cdef str bytecode_path_for(str path)
 cdef bint lacks_pycache(str path) except -1
 cdef bint is_timestamp_pyc(bytecode) except -1
 cdef bint matches_source(bytecode, mtime, size) except -1
+cdef bint is_writable(str directory) except -1
+
+@cython.final
+cdef class Replay:
+    cdef object loader, bytecode, status
+    cdef str bytecode_path
+    cdef readonly object get_filename, _cache_bytecode
+    cdef bint is_unwritable(self) except -1
 
 # _metadata.py
 cdef bint is_plain_query(context, metadata) except -1
@@ -131,4 +140,27 @@ cdef class Wanted:
 # _activation.py
 cdef str unknown(str name)
 cdef str finder_obstacle()
+cdef current_obstacles()
 cdef install_hook()
+
+# _settings.py
+cdef complain(str message)
+cdef raw_variable(str name)
+cdef variable(str name)
+cdef switch(str name)
+cdef size_variable(str name)
+cdef vetoed()
+cdef directory_argument(value, str argument)
+cdef frozen_argument(value, str argument)
+cdef frozen_variable(default)
+cdef cache_variable(default)
+
+@cython.final
+cdef class Trees:
+    cdef tuple functions, roots
+    cdef str sep
+
+cdef coverage(frozen)
+
+# _api.py
+cdef open_cache(str directory)

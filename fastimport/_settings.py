@@ -66,7 +66,7 @@ def vetoed() -> bool:
     return raw_variable("FASTIMPORT").strip().lower() in NO
 
 
-def directory(value: "Any", argument: str) -> str:
+def directory_argument(value: "Any", argument: str) -> str:
     """Return a directory as someone typed it, made absolute."""
     import os
 
@@ -83,15 +83,14 @@ def directory(value: "Any", argument: str) -> str:
         raise ValueError(f"{argument}: {text!r} is relative to a deleted directory") from None
 
 
-def frozen_argument(value: "Any", argument: str = "frozen") -> bool | list[str]:
+def frozen_argument(value: "Any", argument: str) -> bool | list[str]:
     """Return True (everything), False (nothing) or the roots of the frozen trees."""
     if isinstance(value, bool):
         return value
     several = hasattr(value, "__iter__") and not hasattr(value, "__fspath__")
     items = value if several and not isinstance(value, (str, bytes)) else [value]
-    return [
-        directory(item, argument) for item in items if not isinstance(item, str) or item.strip()
-    ]
+    items = [item for item in items if not isinstance(item, str) or item.strip()]
+    return [directory_argument(item, argument) for item in items]
 
 
 def frozen_variable(default: bool | list[str]) -> bool | list[str]:
@@ -101,7 +100,7 @@ def frozen_variable(default: bool | list[str]) -> bool | list[str]:
         return default
     if text.lower() in ("none", *NO):
         return False
-    if text.lower() in YES or any(item.strip().lower() == "all" for item in items):
+    if text.lower() in YES or "all" in [item.strip().lower() for item in items]:
         return True
     try:
         return frozen_argument(items, "FASTIMPORT_FROZEN")
@@ -117,24 +116,32 @@ def cache_variable(default: str | None) -> str | None:
     try:
         if text.lower() in YES:
             raise ValueError(f"FASTIMPORT_CACHE={text}: name a directory, like ~/.cache/fastimport")
-        return directory(text, "FASTIMPORT_CACHE") if text else default
+        return directory_argument(text, "FASTIMPORT_CACHE") if text else default
     except ValueError as error:
         complain(f"ignoring {error}")
         return default
 
 
+class Trees:
+    """Directories, each with all that is below it."""
+
+    def __init__(self, roots: list[str]) -> None:
+        from os.path import normcase, normpath, realpath, sep
+
+        self.functions = normcase, normpath, realpath  # Held now: programs replace os.path.
+        self.sep = sep
+        names = [*roots, *map(realpath, roots)]
+        self.roots = tuple({normcase(name.rstrip(sep) + sep) for name in names})
+
+    def __call__(self, path: str) -> bool:
+        normcase, normpath, realpath = self.functions
+        # Only the file system knows where ".." leads after a symbolic link.
+        path = realpath(path) if ".." in path else normpath(path)
+        return normcase(path + self.sep).startswith(self.roots)
+
+
 def coverage(frozen: bool | list[str]) -> "Callable[[str], bool] | None":
     """Return a test for the directories that a frozen setting covers, if it covers any."""
-    if not frozen:
-        return None
     if frozen is True:
         return bool  # Every path is a true value.
-    from os.path import join, normcase, normpath, realpath, sep
-
-    roots = tuple({normcase(join(name, "")) for root in frozen for name in (root, realpath(root))})
-
-    def covers(path: str) -> bool:
-        # Only the file system knows where ".." leads after a symbolic link.
-        return normcase((realpath if ".." in path else normpath)(path) + sep).startswith(roots)
-
-    return covers
+    return Trees(frozen) if frozen else None

@@ -103,12 +103,14 @@ def is_stock(value: "Any", name: str) -> bool:
     if type(value) is not FunctionType:
         return value is system or (type(value) is type(sys) and value is sys.modules.get(name))
     home = value.__globals__
-    if home is not vars(external) and home is not vars(bootstrap) and home is not vars(zipimport):
-        return False
+    if home is not external.__dict__ and home is not bootstrap.__dict__:
+        return home is zipimport.__dict__ and value.__name__ == name
     known = KNOWN_NAMES.get(value.__qualname__)
-    return value.__name__ == name and (
-        known is None or set(known.split()).issuperset(value.__code__.co_names)
-    )
+    if known is not None:
+        for used in value.__code__.co_names:
+            if used not in known:  # As a substring: splitting would add a tenth to our start.
+                return False
+    return value.__name__ == name
 
 
 def default_hook_details(hook: "Any") -> "tuple[Any, ...] | None":
@@ -135,9 +137,10 @@ class Watch:
     def start(self) -> None:
         expected, inherited = self.own[:], []
         for owner, names in self.groups:
+            scopes = owner.__mro__ if type(owner) is type else (owner, builtins)
+            namespaces = [scope.__dict__ for scope in scopes]
             for name in map(sys.intern, names.split()):  # Interned names are looked up sooner.
-                scopes = owner.__mro__ if type(owner) is type else (owner, builtins)
-                for namespace in map(vars, scopes):
+                for namespace in namespaces:
                     if name in namespace:
                         break
                     inherited.append((namespace, name))

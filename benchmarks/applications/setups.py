@@ -1,5 +1,6 @@
 """The set-ups that whole programs are timed in. Each yields its contestants, stock first."""
 
+import copy
 import itertools
 import os
 import shutil
@@ -9,8 +10,9 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from benchmarks.applications.workspace import Site, pip_install, say
+from benchmarks.applications.workspace import pip_install, say
 from tests import layouts
+from tests.venvs import Venv
 
 ON = {"FASTIMPORT": "1"}
 FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
@@ -21,12 +23,12 @@ SLOW_MOUNT = "attr_timeout=0,entry_timeout=0,negative_timeout=0"
 @dataclass
 class Contestant:
     name: str
-    site: Site
+    site: Venv
     settings: dict = field(default_factory=dict)
     prepare: Callable = lambda program: {}  # Runs untimed before each run, and may add settings.
 
     def environment(self, program):
-        return self.site.environment(**self.settings, **self.prepare(program))
+        return self.site.environment(**self.settings | self.prepare(program))
 
 
 def pycds(workspace):
@@ -43,7 +45,7 @@ def pycds(workspace):
                 (["-c", dump, trace, archive], {}),
             ):
                 environment = site.environment(**settings)
-                subprocess.run([site.python, *arguments], env=environment, capture_output=True)
+                subprocess.run([site.executable, *arguments], env=environment, capture_output=True)
         return {"PYCDSMODE": "SHARE", "PYCDSARCHIVE": archive}
 
     return Contestant("pycds", site, prepare=prepare)
@@ -145,10 +147,10 @@ def slow(workspace):
         say("Skipping the slow file system: bindfs is not installed")
         yield []
         return
-    local = workspace.site(layouts.prefixes)
-    store, mirror = local.root / "store", local.root / "mirror"
+    site = copy.copy(workspace.site(layouts.prefixes))
+    store, mirror = site.root / "store", site.root / "mirror"
     mirror.mkdir(exist_ok=True)
-    site = Site(local.root, [entry.replace(str(store), str(mirror)) for entry in local.pythonpath])
+    site.settings = {"PYTHONPATH": site.settings["PYTHONPATH"].replace(str(store), str(mirror))}
     mount = ["bindfs", "--no-allow-other", "-o", SLOW_MOUNT, store, mirror]
     with mounted(mount, ["fusermount", "-u", mirror]):
         yield [

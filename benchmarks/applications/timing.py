@@ -32,7 +32,7 @@ class Result:
 def run(contestant, program, *wrapper):
     """Return the program's time and its output."""
     environment = contestant.environment(program)
-    command = [*wrapper, contestant.site.python, program]
+    command = [*wrapper, contestant.site.executable, program]
     start = time.perf_counter()
     process = subprocess.run(command, env=environment, capture_output=True, text=True)
     seconds = time.perf_counter() - start
@@ -45,7 +45,7 @@ def prove_served(contestant, program):
     environment = contestant.environment(program)
     if "FASTIMPORT" in environment:
         proof = PROOF % ("extension" if "FASTIMPORT_PURE" in environment else "")
-        subprocess.run([contestant.site.python, "-Pc", proof], env=environment, check=True)
+        subprocess.run([contestant.site.executable, "-Pc", proof], env=environment, check=True)
 
 
 def warm_up(contestant, program, count_calls):

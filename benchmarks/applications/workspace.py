@@ -6,12 +6,10 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
-from dataclasses import dataclass
 from pathlib import Path
 
 from tests import layouts
-from tests.implementations import clean_environment
+from tests.venvs import Venv
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
@@ -34,27 +32,6 @@ def split(installed, destination):
             if file.parts[0] != ".." and file.suffix != ".pth" and (installed / file).is_file():
                 (home / file).parent.mkdir(parents=True, exist_ok=True)
                 os.link(installed / file, home / file)
-
-
-@dataclass
-class Site:
-    """A venv that reaches the distributions in one layout."""
-
-    root: Path
-    pythonpath: list[str]
-
-    @property
-    def python(self):
-        return self.root / "bin/python"
-
-    @property
-    def packages(self):
-        return self.root / layouts.SITE_PACKAGES
-
-    def environment(self, **settings):
-        if self.pythonpath:
-            settings["PYTHONPATH"] = os.pathsep.join(self.pythonpath)
-        return clean_environment(**settings)
 
 
 class Workspace:
@@ -86,17 +63,18 @@ class Workspace:
 
     def site(self, layout, compiled=True, name=None):
         """Make a venv that has this interpreter's fastimport installed, but off."""
-        site = Site(self.sites / (name or f"{layout.__name__}{'' if compiled else '-source'}"), [])
-        if self.made.setdefault(site.root, site) is not site:
-            return self.made[site.root]
-        say(f"Laying out {site.root.name}")
-        venv.create(site.root, symlinks=True)
-        entries = layout(site.root, self.distributions(compiled))
-        if layout is layouts.prefixes:
-            site.pythonpath = entries
-        elif layout is not layouts.flat:
-            layouts.write(site.packages, {"dependencies.pth": "\n".join(entries)})
-        ours = importlib.metadata.distribution("fastimport-finder")
-        layouts.place(ours.locate_file("fastimport"), site.packages / "fastimport", shutil.copy2)
-        shutil.copy(ours.locate_file("fastimport.pth"), site.packages)
-        return site
+        root = self.sites / (name or f"{layout.__name__}{'' if compiled else '-source'}")
+        if root not in self.made:
+            say(f"Laying out {root.name}")
+            site = Venv(root).with_fastimport()
+            if layout is layouts.flat:
+                for distribution in self.distributions(compiled):
+                    layouts.place(distribution, site.packages)
+            elif layout is layouts.prefixes:
+                entries = layout(root, self.distributions(compiled))
+                site.settings["PYTHONPATH"] = os.pathsep.join(entries)
+            else:
+                entries = layout(root, self.distributions(compiled))
+                layouts.write(site.packages, {"dependencies.pth": "\n".join(entries)})
+            self.made[root] = site
+        return self.made[root]

@@ -4,6 +4,7 @@ import os
 import sys
 
 import fastimport
+from fastimport._settings import vetoed
 
 
 class Failure(Exception):
@@ -16,7 +17,7 @@ class Failure(Exception):
 
 def main() -> int:
     # Where this command is needed, its own imports are slow too.
-    borrow = not fastimport.is_enabled() and not fastimport._settings.vetoed()
+    borrow = not fastimport.is_enabled() and not vetoed()
     if borrow:
         fastimport._core.activate(bool, False, None)
     try:

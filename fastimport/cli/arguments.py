@@ -16,7 +16,7 @@ EXAMPLES = """\
 
 def directory(text: str) -> str:
     try:
-        return _settings.directory(text, "bad directory")
+        return _settings.directory_argument(text, "bad directory")
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

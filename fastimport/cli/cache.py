@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from fastimport._api import open_cache
 from fastimport._cache import Cache, remove
 from fastimport.cli import Failure
 from fastimport.cli.output import counted, print_advice, print_rows, progress
@@ -28,7 +29,7 @@ def existing_cache(options: Namespace) -> Cache:
     directory = cache_directory(options)
     if not os.path.lexists(directory):
         raise Failure(f"there is no cache at {directory}; `fastimport cache warm` makes one")
-    return Cache(directory)
+    return open_cache(directory)
 
 
 def sources_below(paths: list[str]) -> Iterator[str]:
@@ -48,7 +49,7 @@ def sources_below(paths: list[str]) -> Iterator[str]:
             yield from (os.path.join(directory, file) for file in files if file.endswith(".py"))
 
 
-worker_cache = functools.cache(Cache)
+worker_cache = functools.cache(open_cache)
 
 
 def warm_file(directory: str, path: str) -> str:
@@ -69,7 +70,7 @@ def warm_file(directory: str, path: str) -> str:
 
 
 def warm(options: Namespace) -> int:
-    cache = Cache(cache_directory(options))
+    cache = open_cache(cache_directory(options))
     if not cache.writable:
         raise Failure(f"cannot write to {cache.directory}; run this as its owner")
     for path in options.paths:

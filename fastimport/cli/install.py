@@ -14,7 +14,7 @@ from pathlib import Path
 
 import fastimport
 from fastimport import _settings
-from fastimport._cache import Cache
+from fastimport._api import open_cache
 from fastimport.cli import Failure
 
 PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
@@ -113,7 +113,7 @@ def check_not_hidden(module: Path) -> None:
 
 def takes_effect() -> bool:
     variables = {k: v for k, v in os.environ.items() if not k.startswith("FASTIMPORT")}
-    check = "import fastimport, sys; sys.exit(fastimport._route != 'install')"
+    check = "import fastimport, sys; sys.exit('install' not in fastimport._core.routes)"
     child = subprocess.run([sys.executable, "-Pc", check], env=variables, capture_output=True)
     return child.returncode == 0
 
@@ -126,7 +126,7 @@ def install(options: Namespace) -> int:
     if path == module:
         check_not_hidden(module)
     if options.cache:
-        Cache(options.cache)
+        open_cache(options.cache)
 
     before = read(path)
     changed = write(path, with_line(before, startup_line(options.frozen, options.cache)))

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 import fastimport
 from fastimport import _settings
-from fastimport._cache import Cache
+from fastimport._api import open_cache
 from fastimport.cli import Failure
 
 BOOT = os.path.join(os.path.dirname(fastimport.__file__), "_boot")
@@ -34,7 +34,7 @@ def environment(frozen: list[str], cache: str | None) -> dict[str, str]:
     if roots and isinstance(roots, list):
         variables["FASTIMPORT_FROZEN"] = path_list(roots, "FASTIMPORT_FROZEN")
     if cache is not None:
-        variables["FASTIMPORT_CACHE"] = Cache(cache).directory
+        variables["FASTIMPORT_CACHE"] = open_cache(cache).directory
     elif inherited := _settings.cache_variable(None):
         variables["FASTIMPORT_CACHE"] = inherited
     return variables

@@ -78,7 +78,7 @@ def sample_bytecode(directories: list[str]) -> dict[str, int]:
 
 def settings_in_force() -> dict[str, Any]:
     """Return the settings that fastimport runs with, or would run with if it were on."""
-    return fastimport._in_force or {
+    return fastimport._core.in_force or {
         "frozen": _settings.frozen_variable([]),
         "cache": _settings.cache_variable(None),
     }
@@ -106,7 +106,7 @@ def gather() -> dict[str, Any]:
         "python": sys.executable,
         "implementation": fastimport.implementation(),
         "enabled": fastimport.is_enabled(),
-        "route": (fastimport._route or "enable") if fastimport.is_enabled() else None,
+        "route": [*fastimport._core.routes, "enable"][0] if fastimport.is_enabled() else None,
         "obstacles": obstacles,
         "settings": settings,
         "path": path,

@@ -1,0 +1,239 @@
+"""Random histories of a file tree and a path, seen by the stock importer and by fastimport.
+
+DIFFERENTIAL_STEPS=100000 (`make fuzz`) gives the long mode, with a new seed each time.
+"""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from importlib.machinery import EXTENSION_SUFFIXES, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from unittest import mock
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from tests.comparison import find, unprivileged
+
+LONG_MODE = int(os.environ.get("DIFFERENTIAL_STEPS", 0))
+
+NAMES = ("a", "b", "é")
+SUFFIXES = (".py", ".pyc", EXTENSION_SUFFIXES[0], "_v2.py")
+BUSY = ("one", "two", "three")
+QUIET = [f"quiet{number}" for number in range(9)]
+
+leaves = st.sampled_from([name + suffix for name in NAMES[:2] for suffix in SUFFIXES] + ["é.py"])
+packages = st.sampled_from(NAMES)
+inside = st.sampled_from(["__init__.py", "__init__.pyc", "b.py", "b/__init__.py", "b"])
+members = leaves | packages | st.builds("{}/{}".format, packages, inside)
+places = st.builds("{}/{}".format, st.sampled_from(BUSY), members)
+anywhere = places | st.sampled_from([*BUSY, "link", "missing"])
+entries = st.sampled_from(
+    [
+        *("{root}/" + name for name in (*BUSY, "link", "missing", "one/", "one/a", "two/../one")),
+        *("", ".", "one", "./two", "{root}/one/a.py", "nul\0", b"bytes", None),
+    ]
+)
+
+
+class Importers(RuleBasedStateMachine):
+    """Two import systems side by side: each has its own hooks, finders and search loop."""
+
+    def __init__(self, fastimport, tally):
+        super().__init__()
+        self.fastimport, self.tally = fastimport, tally
+        self.scratch = tempfile.TemporaryDirectory()
+        os.chmod(self.scratch.name, 0o777)
+        # Deep enough that directories are opened and worked below.
+        self.root = Path(self.scratch.name, *"long/way/down/to/the/tree".split("/"))
+        with unprivileged():
+            for name in (*BUSY, *QUIET):
+                (self.root / name).mkdir(parents=True)
+        os.chdir(self.root)
+        self.path = [str(self.root / name) for name in (*QUIET[:2], *BUSY, *QUIET[2:])]
+        self.stock = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
+        self.ours = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
+        self.stock_loop = vars(PathFinder)["_get_spec"]
+        self.changed = self.frozen = self.was_frozen = False
+
+    def teardown(self):
+        with self.acting_as(self.ours):
+            self.fastimport.disable()
+        os.chdir("/")
+        self.scratch.cleanup()
+
+    @contextlib.contextmanager
+    def acting_as(self, side):
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(mock.patch.multiple(sys, path=self.path, **side))
+            if side is self.stock:
+                stack.enter_context(mock.patch.object(PathFinder, "_get_spec", self.stock_loop))
+            stack.enter_context(unprivileged())
+            yield
+
+    def on_both(self, action):
+        before = self.fastimport.stats().lookups
+        with self.acting_as(self.stock):
+            expected = action()
+        assert self.fastimport.stats().lookups == before
+        with self.acting_as(self.ours):
+            actual = action()
+        self.tally["served"] += self.fastimport.stats().lookups - before
+        return expected, actual
+
+    @contextlib.contextmanager
+    def changing(self, place, then_look):
+        self.changed = True
+        with unprivileged(), contextlib.suppress(OSError):
+            yield self.root / place
+        if then_look:
+            self.look_up_everything()
+
+    @invariant()
+    def count_step(self):
+        self.tally["steps"] += 1
+
+    @initialize(frozen=st.booleans(), files=st.lists(places, min_size=3, max_size=10))
+    def start(self, frozen, files):
+        for place in files:
+            self.create(place, "file", False)
+        self.invalidate()
+        self.enable(frozen)
+
+    @rule(place=anywhere, kind=st.sampled_from(["file", "file", "folder", "fifo"]), look=st.booleans())
+    def create(self, place, kind, look):
+        with self.changing(place, look) as path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            {"file": os.mknod, "folder": os.mkdir, "fifo": os.mkfifo}[kind](path)
+
+    def existing(self, pick):
+        found = sorted(
+            os.path.join(parent, name)
+            for parent, folders, files in os.walk(self.root)
+            for name in folders + files
+            if name not in QUIET
+        )
+        return found[pick % len(found)] if found else "missing"
+
+    @rule(pick=st.integers(0, 99), hide=st.booleans(), look=st.booleans())
+    def delete(self, pick, hide, look):
+        with self.changing(self.existing(pick), look) as path:
+            before = path.parent.stat()
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            if hide:  # as a coarse clock would
+                os.utime(path.parent, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    @rule(pick=st.integers(0, 99), place=anywhere, look=st.booleans())
+    def rename(self, pick, place, look):
+        with self.changing(self.existing(pick), look) as path:
+            path.rename(self.root / place)
+
+    @rule(pick=st.integers(0, 99), mode=st.sampled_from([0o700, 0o500, 0o400, 0o100, 0]))
+    def chmod(self, pick, mode):
+        with self.changing(self.existing(pick), True) as path:
+            path.chmod(mode)
+
+    @rule(place=anywhere, pick=st.integers(0, 99), dangling=st.booleans(), look=st.booleans())
+    def relink(self, place, pick, dangling, look):
+        target = self.root / "nowhere" if dangling else self.existing(pick)
+        with self.changing(place, look) as path:
+            path.unlink(missing_ok=True)
+            path.symlink_to(target)
+
+    @rule(entry=entries, index=st.integers(0, 14), rebind=st.booleans())
+    def add_entry(self, entry, index, rebind):
+        self.path = list(self.path) if rebind else self.path
+        self.path.insert(index, entry.format(root=self.root) if type(entry) is str else entry)
+        self.look_up_everything()
+
+    @rule(index=st.integers(0, 14))
+    def drop_entry(self, index):
+        del self.path[index : index + 1]
+        self.look_up_everything()
+
+    @rule(place=st.sampled_from(["", *BUSY, "one/a"]))
+    def change_directory(self, place):
+        with self.changing(place, True) as path:
+            os.chdir(path)
+
+    @rule()
+    def invalidate(self):
+        self.on_both(PathFinder.invalidate_caches)
+        self.changed, self.was_frozen = False, self.frozen
+        self.look_up_everything()
+
+    @rule()
+    def forget_finders(self):
+        self.on_both(lambda: sys.path_importer_cache.clear())
+
+    @rule(folder=st.sampled_from(BUSY), reverse=st.booleans())
+    def edit_suffixes(self, folder, reverse):
+        def edit():
+            loaders = getattr(sys.path_importer_cache.get(str(self.root / folder)), "_loaders", [])
+            loaders.reverse() if reverse else loaders.append(("_v2.py", SourceFileLoader))
+
+        if not (self.changed and self.was_frozen):  # Then only one side may have that finder.
+            self.on_both(edit)
+
+    @rule(frozen=st.booleans())
+    def enable(self, frozen):
+        with self.acting_as(self.ours):
+            self.fastimport.enable(frozen=frozen)
+        assert self.fastimport.is_enabled()
+        self.frozen = frozen
+        self.was_frozen |= frozen
+
+    @rule(again=st.booleans())
+    def disable(self, again):
+        with self.acting_as(self.ours):
+            self.fastimport.disable()
+        self.look_up_everything()
+        if again:
+            self.enable(self.frozen)
+
+    @rule(name=st.sampled_from([*NAMES, "", "a/b", "nul\0", "\ud800", "absent"]))
+    def look_up(self, name):
+        self.compare(lambda: search(name))
+
+    def look_up_everything(self):
+        self.compare(lambda: [search(name) for name in NAMES])
+
+    def compare(self, action):
+        expected, actual = self.on_both(action)
+        if not (self.changed and self.was_frozen):
+            assert actual == expected
+            self.tally["compared"] += 1
+
+
+def search(name):
+    """Look for a name, and for a submodule of it."""
+    results = [find(name)]
+    with contextlib.suppress(ValueError, OSError):
+        spec = PathFinder.find_spec(name)
+        if spec is not None and spec.submodule_search_locations is not None:
+            parent = ModuleType(name)
+            parent.__path__ = spec.submodule_search_locations
+            sys.modules[name] = parent
+            results.append(find(f"{name}.b", parent.__path__))
+            del sys.modules[name]
+    return results
+
+
+def test_random_histories_agree_with_stock(fastimport, root):
+    tally = {"steps": 0, "served": 0, "compared": 0}
+    settings = hypothesis.settings(
+        max_examples=120,
+        stateful_step_count=40,
+        deadline=None,
+        derandomize=not LONG_MODE,
+        database=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    while tally["steps"] <= LONG_MODE:
+        run_state_machine_as_test(lambda: Importers(fastimport, tally), settings=settings)
+    print(tally)
+    assert tally["served"] > tally["steps"] / 2 and tally["compared"] > tally["steps"] / 5
