@@ -15,6 +15,12 @@ def pytest_ignore_collect(collection_path, config):
     return collection_path.is_relative_to(ROOT / unwanted) or None
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    if config.getoption("benchmark_only", False):  # Narrow enough to read the ratios off.
+        config.option.benchmark_columns = config.option.benchmark_columns or ["median", "iqr"]
+
+
 def pytest_sessionstart():
     from tests.implementations import load
 

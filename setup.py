@@ -62,6 +62,7 @@ class BuildHotPath(build_ext):
             Extension(extension.name, [str(unit)]),
             compiler_directives=DIRECTIVES,
             include_path=[self.build_temp],
+            force=True,
         )
         extension.sources = translated.sources + ["csrc/syscalls.c"] * USE_C_SYSCALLS
         super().build_extension(extension)

@@ -10,6 +10,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from benchmarks.overheads import report_overheads
 from benchmarks.scenarios import SCENARIOS, VARIANTS
 
 ROUNDS = 9
@@ -98,10 +99,9 @@ def main(words):
         for title, scenario in SCENARIOS.items():
             if not words or any(word in title for word in words):
                 report_lookups(scenario, root)
-        if not words or "floor" in words:
-            report_floor(root)
-        if not words or "memory" in words:
-            report_memory(root)
+        for report in (report_floor, report_memory, report_overheads):
+            if not words or report.__name__.removeprefix("report_") in words:
+                report(root)
 
 
 if __name__ == "__main__":

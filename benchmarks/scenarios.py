@@ -24,6 +24,9 @@ VARIANTS = {
 LAYOUTS = (layouts.bazel, layouts.prefixes, layouts.eggs, layouts.monorepo)
 SIZES = (5, 50, 500, 5000)
 
+# Scenarios take the standard library off the path, so its lazy imports are done here.
+importlib.metadata.version("fastimport-finder")
+
 
 @functools.cache
 def long_path(root, layout, entries):
@@ -71,6 +74,11 @@ def in_namespace(name):
     return functools.partial(PathFinder.find_spec, name, path)
 
 
+def by_version(name):
+    PathFinder.find_spec("absent")  # As in any program that has imported something.
+    return functools.partial(importlib.metadata.version, name)
+
+
 @dataclass
 class Scenario:
     title: str
@@ -92,8 +100,8 @@ class Scenario:
         importer = enabled(fastimport, frozen=frozen) if implementation else nullcontext()
         path = self.make_path(root)
         with importer, fresh_import_system(path):
-            call = self.interface(self.name)
             before = fastimport.stats().lookups
+            call = self.interface(self.name)
             assert (call() is None) == (self.name == "absent")
             assert (fastimport.stats().lookups > before) == bool(implementation)
             yield call
@@ -119,6 +127,8 @@ def all_scenarios():
         yield on_path(layouts.eggs, entries, in_namespace, f"shared.part_{entries - 1}")
     for layout in (layouts.bazel, layouts.flat):
         yield on_path(layout, 500, in_package, "project_0.core")
+    for name in ("project_0", "project_259"):
+        yield on_path(layouts.prefixes, 260, by_version, name)
     for first in (False, True):
         yield on_path(layouts.flat, 500, by_path_finder, "project_7", first)
     for name in ("absent", "early", "project_0"):

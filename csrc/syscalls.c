@@ -3,6 +3,7 @@
 #include "syscalls.h"
 
 #include <dirent.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -88,16 +89,19 @@ open_to_walk(const char *directory)
     return open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* The float is computed as os.stat() computes it, so that the two compare equal. */
+/* Computed as os.stat() computes it, so that the two compare equal. */
+static double
+mtime_of(const struct stat *status)
+{
+    return status->st_mtim.tv_sec + 1e-9 * status->st_mtim.tv_nsec;
+}
+
 static double
 mtime_below(int parent, const char *name)
 {
     struct stat status;
     int error = name == NULL ? fstat(parent, &status) : fstatat(parent, name, &status, 0);
-    if (error || !S_ISDIR(status.st_mode)) {
-        return NO_DIRECTORY;
-    }
-    return status.st_mtim.tv_sec + 1e-9 * status.st_mtim.tv_nsec;
+    return error || !S_ISDIR(status.st_mode) ? NO_DIRECTORY : mtime_of(&status);
 }
 
 double
@@ -113,6 +117,26 @@ directory_mtime(PyObject *name)
     Py_END_ALLOW_THREADS
     release(&path, 1);
     return mtime;
+}
+
+PyObject *
+source_stamp(PyObject *name)
+{
+    Path path;
+    struct stat status;
+    int error;
+    if (encode(name, &path) < 0) {
+        return NULL;
+    }
+    Py_BEGIN_ALLOW_THREADS
+    error = stat(path.text, &status);
+    Py_END_ALLOW_THREADS
+    release(&path, 1);
+    if (error) {
+        Py_RETURN_NONE;
+    }
+    uint32_t stamp[] = {htole32((int64_t)mtime_of(&status)), htole32(status.st_size)};
+    return PyBytes_FromStringAndSize((char *)stamp, sizeof stamp);
 }
 
 /* `descriptor` is the open directory, or -1 to go by its path. */

@@ -16,7 +16,7 @@ def _load_extension() -> None:
     name = "fastimport._native"
     suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[0]
     path = __file__.rpartition("__init__")[0] + "_native" + suffix
-    if name not in sys.modules:
+    if sys.modules.get(name) is None:
         loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
         spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
         module = loader.create_module(spec)
@@ -25,13 +25,17 @@ def _load_extension() -> None:
         sys.modules[name] = module
 
 
-try:
-    _load_extension()
-    import fastimport._native as _core
-except ImportError as _error:
-    import fastimport._fallback as _core  # type: ignore[no-redef]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import fastimport._fallback as _core
+else:
+    try:
+        _load_extension()
+        _core = sys.modules["fastimport._native"]
+    except ImportError as _error:
+        import fastimport._fallback as _core
 
-    _core.reasons["extension"] = str(_error)
+        _core.reasons["extension"] = str(_error)
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 __version__ = "0.1.0"

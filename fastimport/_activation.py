@@ -4,7 +4,7 @@ import sys
 
 from fastimport._finder import adopt, release
 from fastimport._listing import forget_listings
-from fastimport._loading import get_code
+from fastimport._loading import _get_cached, get_code
 from fastimport._metadata import find_distributions
 from fastimport._search import _get_spec, path_hook
 from fastimport._state import state
@@ -32,6 +32,7 @@ STAND_INS: "tuple[tuple[Any, str, Any], ...]" = (
     (PathFinder, "_get_spec", classmethod(_get_spec)),
     (PathFinder, "find_distributions", staticmethod(find_distributions)),
     (SourceLoader, "get_code", get_code),
+    (external, "_get_cached", _get_cached),
 )
 
 
@@ -109,7 +110,7 @@ def deactivate() -> None:
     for owner, name, stand_in in STAND_INS:
         if bare(vars(owner).get(name)) is bare(stand_in):
             function = state.replaced[name]
-            setattr(owner, name, function if stand_in is get_code else type(stand_in)(function))
+            setattr(owner, name, function if bare(stand_in) is stand_in else type(stand_in)(function))
     while path_hook in sys.path_hooks:
         sys.path_hooks.remove(path_hook)
     for finder in list(sys.path_importer_cache.values()):

@@ -110,7 +110,7 @@ class Stats:
     """The counters at one moment, since the process began."""
 
     lookups: int  # searches that fastimport served
-    deferred: int  # searches passed to stock because the importer was patched
+    deferred: int  # calls passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
     compiles: int  # source files that had to be compiled
     cache_hits: int  # source files whose code came from the bytecode cache

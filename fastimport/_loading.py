@@ -18,6 +18,7 @@ from fastimport._stock import (
     loader_parts,
     system,
 )
+from fastimport._syscalls import source_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,24 +32,41 @@ def get_code(self: "Any", fullname: str) -> "Any":
         return stock(self, fullname)
     path = self.path
     bytecode_path = bytecode_path_for(path)
-    bytecode = status = None
-    if not lacks_pycache(path):
-        try:
-            status = system.stat(path)
-            with _io.open_code(bytecode_path) as file:
-                bytecode = file.read()
-        except OSError:
-            pass
-    if bytecode is not None and status is not None and is_timestamp_pyc(bytecode):
-        if matches_source(bytecode, int(status.st_mtime), status.st_size):
-            code = marshal.loads(memoryview(bytecode)[16:])
-            if type(code) is not CodeType:
-                message = f"Non-code object in {bytecode_path!r}"
-                raise ImportError(message, name=fullname, path=bytecode_path)
-            _imp._fix_co_filename(code, path)
-            return code
-        bytecode = None
-    return stock(Replay(self, bytecode_path, bytecode, status), fullname)
+    if lacks_pycache(path):
+        return stock(Replay(self, bytecode_path, None, None), fullname)
+    stamp = source_stamp(path)
+    if stamp is None:
+        return stock(self, fullname)
+    try:
+        with _io.open_code(bytecode_path) as file:
+            bytecode = file.read()
+    except OSError:
+        bytecode = b""
+
+    timestamped = external.MAGIC_NUMBER + b"\0\0\0\0"
+    if bytecode[:16] != timestamped + stamp:
+        hash_based = bytecode if bytecode and bytecode[:8] != timestamped else None
+        return stock(Replay(self, bytecode_path, hash_based, stamp), fullname)
+    code = marshal.loads(memoryview(bytecode)[16:])
+    if type(code) is not CodeType:
+        message = f"Non-code object in {bytecode_path!r}"
+        raise ImportError(message, name=fullname, path=bytecode_path)
+    _imp._fix_co_filename(code, path)
+    return code
+
+
+def _get_cached(filename: str) -> str | None:
+    """Stand in for the function behind ModuleSpec.cached."""
+    if (
+        state.enabled
+        and type(filename) is str
+        and filename.endswith(".py")
+        and ".py" in external.SOURCE_SUFFIXES
+        and sys.implementation.cache_tag is not None
+        and loader_parts.patched() is None
+    ):
+        return bytecode_path_for(filename)
+    return state.replaced["_get_cached"](filename)
 
 
 def is_plain(loader: "Any", fullname: str) -> bool:
@@ -98,15 +116,6 @@ def lacks_pycache(path: str) -> bool:
     )
 
 
-def is_timestamp_pyc(bytecode: "Any") -> bool:
-    return len(bytecode) >= 16 and bytecode[:8] == external.MAGIC_NUMBER + b"\0\0\0\0"
-
-
-def matches_source(bytecode: "Any", mtime: int, size: int) -> bool:
-    stamp = (mtime & 0xFFFFFFFF) | (size & 0xFFFFFFFF) << 32
-    return int.from_bytes(bytecode[8:16], "little") == stamp
-
-
 def is_writable(directory: str) -> bool:
     return system.access(directory, system.W_OK, effective_ids=True)
 
@@ -115,20 +124,24 @@ class Replay:
     """The loader as stock's get_code() sees it, answering with what has been read already."""
 
     def __init__(
-        self, loader: "Any", bytecode_path: str, bytecode: bytes | None, status: "Any"
+        self, loader: "Any", bytecode_path: str, bytecode: bytes | None, stamp: bytes | None
     ) -> None:
         self.loader = loader
         self.bytecode_path = bytecode_path
         self.bytecode = bytecode
-        self.status = status
+        self.stamp = stamp
         self.get_filename = loader.get_filename
         self._cache_bytecode = loader._cache_bytecode
 
     def path_stats(self, path: str) -> dict[str, float]:
         if self.bytecode is None and (sys.dont_write_bytecode or self.is_unwritable()):
             raise OSError  # Stock then neither reads nor prepares a .pyc.
-        status = self.status or system.stat(path)
-        return {"mtime": status.st_mtime, "size": status.st_size}
+        if self.stamp is None:
+            return self.loader.path_stats(path)
+        return {
+            "mtime": int.from_bytes(self.stamp[:4], "little"),
+            "size": int.from_bytes(self.stamp[4:], "little"),
+        }
 
     def is_unwritable(self) -> bool:
         """Say whether writing the .pyc must fail. Only beside a cache is that worth asking."""

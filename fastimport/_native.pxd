@@ -116,13 +116,11 @@ cdef bint is_plain(loader, fullname) except -1
 cdef str bytecode_path_for(str path)
 @cython.locals(listing=Listing)
 cdef bint lacks_pycache(str path) except -1
-cdef bint is_timestamp_pyc(bytecode) except -1
-cdef bint matches_source(bytecode, mtime, size) except -1
 cdef bint is_writable(str directory) except -1
 
 @cython.final
 cdef class Replay:
-    cdef object loader, bytecode, status
+    cdef object loader, bytecode, stamp
     cdef str bytecode_path
     cdef readonly object get_filename, _cache_bytecode
     cdef bint is_unwritable(self) except -1

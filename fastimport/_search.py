@@ -152,7 +152,7 @@ def hooks_are_stock() -> bool:
 def path_hook(path: str) -> "Any":
     """Let the hooks behind this one decide about a directory, and adopt a plain FileFinder."""
     # Anything else is left to our caller, or a path that all refuse would be offered twice.
-    if state.enabled and type(path) is str and directory_mtime(path or ".") != -1:
+    if type(path) is str and serving() and directory_mtime(path or ".") != -1:
         behind = False
         for hook in sys.path_hooks:
             if hook is path_hook:

@@ -177,6 +177,7 @@ loader_parts = Watch(
     (external, "_os _io _imp marshal cache_from_source _path_stat _path_join _path_split"),
     (external, "_classify_pyc _validate_timestamp_pyc _compile_bytecode"),
     (bootstrap, "_verbose_message"),
+    (system, "stat"),
 )
 compiler_parts = Watch(
     (SourceFileLoader, "source_to_code"),

@@ -22,6 +22,16 @@ def directory_mtime(path: str) -> float:
     return status.st_mtime if status.st_mode & 0o170000 == 0o040000 else -1.0
 
 
+def source_stamp(path: str) -> bytes | None:
+    """Return a file's mtime and size as a .pyc records them, or None if it cannot be reached."""
+    try:
+        status = system.stat(path)
+    except (OSError, ValueError):
+        return None
+    stamp = (int(status.st_mtime) & 0xFFFFFFFF) | (status.st_size & 0xFFFFFFFF) << 32
+    return stamp.to_bytes(8, "little")
+
+
 def first_present(directory: str, mtime: float, candidates: "list[tuple[str, Any]]") -> int:
     """Count the candidates ahead of the first that exists below *directory*.
 

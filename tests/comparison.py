@@ -110,8 +110,11 @@ class ProcessComparison:
         def switch_on():
             sys.path.append({home!r})
             if {pure}:
-                sys.modules["fastimport._native"] = None
+                import _imp  # Under -I no variable can ask for the fallback.
+                create, _imp.create_dynamic = _imp.create_dynamic, lambda spec: __import__("none")
             import fastimport
+            if {pure}:
+                _imp.create_dynamic = create
             sys.path.remove({home!r})
             fastimport.enable(**{settings!r})
             def report():

@@ -3,12 +3,15 @@
 import ctypes
 import platform
 import struct
+from pathlib import Path
 
 NUMBERS = {
     "x86_64": {"stat": (4, 5, 6, 262, 332), "open": (2, 257), "list": (217,), "access": (21, 269)},
     "aarch64": {"stat": (79, 80, 291), "open": (56,), "list": (61,), "access": (48,)},
 }
 AVAILABLE = platform.system() == "Linux" and platform.machine() in NUMBERS
+# Lets a child process import this package, without shadowing the installed fastimport.
+IMPORTABLE = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
 KILL = 0x80000000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 22, 38
 

@@ -2,8 +2,6 @@
 
 import copy
 import itertools
-import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -11,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from benchmarks.applications.workspace import pip_install, say
+from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
 from tests import layouts
 from tests.venvs import Venv
 
 ON = {"FASTIMPORT": "1"}
 FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
-SLOW_MOUNT = "attr_timeout=0,entry_timeout=0,negative_timeout=0"
 
 
 @dataclass
@@ -112,22 +110,6 @@ def sandbox(workspace):
 
 
 @contextmanager
-def mounted(mount, unmount):
-    subprocess.run(mount, check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(unmount, check=True)
-
-
-def read_only(directory):
-    if os.geteuid() == 0:  # Root ignores permissions.
-        return mounted(["mount", "-o", "bind,ro", directory, directory], ["umount", directory])
-    chmod = ["find", directory, "-type", "d", "-exec", "chmod"]
-    return mounted([*chmod, "a-w", "{}", "+"], [*chmod, "u+w", "{}", "+"])
-
-
-@contextmanager
 def container(workspace):
     """A read-only venv without .pyc files"""
     site = workspace.site(layouts.flat, compiled=False)
@@ -143,16 +125,14 @@ def container(workspace):
 @contextmanager
 def slow(workspace):
     """A prefix per package on a file system that caches no attributes"""
-    if not shutil.which("bindfs"):
-        say("Skipping the slow file system: bindfs is not installed")
+    if not HAS_BINDFS:
+        say("Skipping the slow file system: it needs bindfs and FUSE")
         yield []
         return
     site = copy.copy(workspace.site(layouts.prefixes))
     store, mirror = site.root / "store", site.root / "mirror"
-    mirror.mkdir(exist_ok=True)
     site.settings = {"PYTHONPATH": site.settings["PYTHONPATH"].replace(str(store), str(mirror))}
-    mount = ["bindfs", "--no-allow-other", "-o", SLOW_MOUNT, store, mirror]
-    with mounted(mount, ["fusermount", "-u", mirror]):
+    with slow_mirror(store, mirror):
         yield [
             Contestant("stock", site),
             Contestant("default", site, ON),

@@ -1,0 +1,71 @@
+# Every target sets up what it needs below .work/. Choose an interpreter with PYTHON=...
+PYTHON ?= python3
+BUILD ?= strict
+VERSIONS ?= 3.11 3.12 3.13 3.14 3.14t 3.15
+
+TAG := $(shell $(PYTHON) -c 'import platform, sys; print(platform.python_version() + sys.abiflags)')
+VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)
+PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile
+SOURCES := setup.py pyproject.toml fastimport.pth $(wildcard csrc/* fastimport/*.p* fastimport/*/*.py)
+# The checkout goes last on the path, so that the installed wheel is what gets measured.
+MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
+	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
+
+.PHONY: test demo lint bench ratios microbench fuzz mutants sanitize matrix clean
+
+test: $(VENV)/installed $(VENV)/test-tools
+	$(PYTEST) $(ARGS)
+
+demo: $(VENV)/installed
+	@$(MODULE) benchmarks.applications.demo
+
+lint: $(VENV)/lint-tools
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+bench: $(VENV)/installed
+	$(MODULE) benchmarks.applications $(ARGS)
+
+ratios: $(VENV)/installed
+	$(MODULE) benchmarks.ratios $(ARGS)
+
+microbench: $(VENV)/installed $(VENV)/test-tools
+	$(VENV)/bin/pytest --benchmark-only $(ARGS)
+
+fuzz: $(VENV)/installed $(VENV)/test-tools
+	DIFFERENTIAL_STEPS=100000 $(VENV)/bin/pytest -s tests/test_differential.py
+
+mutants: $(VENV)/installed $(VENV)/test-tools
+	$(MODULE) tests.mutants
+
+# CPython frees little at exit, so leaks are left to the tests that count them.
+sanitize:
+	$(MAKE) test BUILD=strict,sanitize ARGS='-k "not python and not packaging" $(ARGS)' PYTEST='\
+		LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
+		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile'
+
+matrix:
+	for version in $(VERSIONS); do \
+		python=$$(.ci/find-python $$version) && $(MAKE) test PYTHON="$$python" || exit; \
+	done
+
+clean:
+	rm -rf .work build dist *.egg-info
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: $(VENV)/pyvenv.cfg $(SOURCES)
+	rm -rf build
+	FASTIMPORT_BUILD=$(BUILD) $(PIP) --force-reinstall .
+	touch $@
+
+$(VENV)/test-tools: $(VENV)/pyvenv.cfg tests/requirements.txt
+	$(PIP) -r tests/requirements.txt
+	touch $@
+
+$(VENV)/lint-tools: $(VENV)/pyvenv.cfg
+	$(PIP) ruff==0.17.8 mypy==2.5.0
+	touch $@

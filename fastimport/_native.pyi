@@ -1,1 +1,0 @@
-from fastimport._fallback import *

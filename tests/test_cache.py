@@ -1,0 +1,307 @@
+"""The bytecode cache."""
+
+import builtins
+import importlib
+import marshal
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from importlib.machinery import SourceFileLoader
+from unittest import mock
+
+import pytest
+
+from tests import layouts
+from tests.comparison import NOBODY, unprivileged
+from tests.implementations import clean_environment, selecting
+
+SOURCE = '"""Doc."""\ndef f(x):\n    assert x\n    return lambda: 1 / x\n'
+WARNS = "value = 1 is 1"
+
+
+@pytest.fixture
+def cache(root):
+    return root / "cache"
+
+
+def entries(cache):
+    return sorted(cache.glob("*/*.fic"))
+
+
+@pytest.fixture
+def load(fastimport, root, cache, monkeypatch):
+    """Write a source file, and return its code and whether the cache had it."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    fastimport.enable(cache=cache)
+
+    def load(source, name="a.py", loader=SourceFileLoader):
+        path = layouts.write(root, {name: source}) / name
+        os.utime(path, (1, 1))
+        before = fastimport.stats().cache_hits
+        code = loader("a", str(path)).get_code("a")
+        return code, fastimport.stats().cache_hits > before
+
+    return load
+
+
+def file_names(code):
+    inner = (file_names(c) for c in code.co_consts if isinstance(c, type(code)))
+    return {code.co_filename}.union(*inner)
+
+
+def test_same_source_elsewhere_is_not_compiled_again(fastimport, load, root):
+    before = fastimport.stats()
+    assert not load(SOURCE)[1]
+    code, hit = load(SOURCE, "other/b.py")
+    assert hit and code == compile(SOURCE, "", "exec")
+    assert file_names(code) == {str(root / "other/b.py")}
+    after = fastimport.stats()
+    assert (after.cache_misses, after.compiles) == (before.cache_misses + 1, before.compiles + 1)
+
+
+def test_edit_that_keeps_size_and_mtime(load):
+    load("value = 1")
+    assert load("value = 2") == (compile("value = 2", "", "exec"), False)
+
+
+def test_valid_pyc_comes_first_and_pycache_is_still_written(load, root, cache):
+    load(SOURCE)
+    assert not (root / "__pycache__").exists()
+    with mock.patch.object(sys, "dont_write_bytecode", False):
+        assert load(SOURCE)[1]
+    assert list(root.glob("__pycache__/a.*.pyc")) and not load(SOURCE)[1]
+
+
+@pytest.mark.parametrize("flag", ["-O", "-OO", "-Xno_debug_ranges", "-Xint_max_str_digits=640"])
+def test_compiler_settings_never_mix(python, root, cache, flag):
+    layouts.write(root, {"a.py": SOURCE + f"number = {'9' * 700}"})
+    program = "import a; c = a.f.__code__; print(a.__doc__, c.co_code, list(c.co_positions()))"
+
+    def results(**settings):
+        runs = [python(*f, "-Bc", program, check=False, **settings) for f in ([flag], [], [flag])]
+        return [(run.stdout, run.stderr) for run in runs]
+
+    expected = results()
+    assert expected[0] != expected[1]
+    assert results(FASTIMPORT="1", FASTIMPORT_CACHE=cache) == expected and entries(cache)
+
+
+def test_patched_compilers_and_instrumenting_loaders_never_mix(fastimport, load, cache):
+    instrumented = compile("value = 'instrumented'", "", "exec")
+
+    class Instrumenting(SourceFileLoader):
+        def source_to_code(self, *arguments):
+            return instrumented
+
+    def instrument_all():
+        assert load(SOURCE, loader=Instrumenting)[0] is instrumented
+        for owner, name in ((builtins, "compile"), (SourceFileLoader, "source_to_code")):
+            with mock.patch.object(owner, name, lambda *args, **kwargs: instrumented):
+                assert load(SOURCE)[0] is instrumented
+                assert name in fastimport.obstacles()["cache"]
+
+    instrument_all()
+    assert not entries(cache)
+    load(SOURCE)
+    instrument_all()
+    assert load(SOURCE) == (compile(SOURCE, "", "exec"), True)
+
+
+@pytest.mark.parametrize(
+    ("head", "cached"),
+    [
+        (b"# -*- coding: UTF-8 -*-", True),
+        (b"#!/bin/sh\n# vim: set fileencoding=latin-1 :", True),
+        (b"'Encoding: explained'", True),
+        (b"#!/bin/sh\r# coding=unicode_escape", False),
+    ],
+)
+def test_source_that_names_its_own_codec_is_not_cached(load, head, cached):
+    load(head + b"\nvalue = 1\n")
+    assert load(head + b"\nvalue = 1\n")[1] == cached
+
+
+@pytest.mark.parametrize("source", [WARNS, r"value = '\d'"])
+@pytest.mark.parametrize("first", ["ignore", "default"])
+def test_warning_that_is_an_error_stays_one(load, source, first):
+    with warnings.catch_warnings(record=True):
+        warnings.resetwarnings()
+        warnings.simplefilter(first)
+        filters = warnings.filters[:]
+        assert [load(source)[1], load(source)[1]] == [False, True]
+        assert warnings.filters == filters
+    with warnings.catch_warnings(action="error"):
+        with pytest.raises(SyntaxError):
+            load(source)
+        assert [load(SOURCE)[1], load(SOURCE)[1]] == [False, True]
+
+
+@pytest.mark.parametrize("flags", [[], ["-X", "context_aware_warnings=1"]])
+def test_warning_as_error_in_another_process(python, root, cache, flags):
+    layouts.write(root, {"a.py": WARNS})
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": cache}
+    assert "SyntaxWarning" in python(*flags, "-Bc", "import a", **settings).stderr
+    strict = "import warnings\nwith warnings.catch_warnings(action='error'): import a"
+    for arguments in (["-Werror", "-Bc", "import a"], ["-Bc", strict]):
+        assert "SyntaxError" in python(*flags, *arguments, check=False, **settings).stderr
+
+
+def damaged(data, other, chance):
+    at = chance.randrange(len(data))
+    return chance.choice(
+        [
+            data[:at],
+            data[:at] + bytes([data[at] ^ 1 << chance.randrange(8)]) + data[at + 1 :],
+            data[:at] + chance.randbytes(9) + data[at:],
+            data + b"\0",
+            bytes(len(data)),
+            other,
+            data[:13] + other[13:],
+        ]
+    )
+
+
+def test_a_thousand_damaged_entries_cost_only_a_recompile(load, cache):
+    load("value = 'other'")
+    [other] = entries(cache)
+    load(SOURCE)
+    [entry] = set(entries(cache)) - {other}
+    chance, expected = random.Random(5), (compile(SOURCE, "", "exec"), False)
+    with mock.patch.object(marshal, "loads", side_effect=AssertionError):
+        for _ in range(1000):
+            entry.write_bytes(damaged(entry.read_bytes(), other.read_bytes(), chance))
+            assert load(SOURCE) == expected
+    assert load(SOURCE)[1]
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: os.symlink("/dev/zero", path)])
+def test_something_else_in_an_entrys_place(load, cache, make):
+    load(SOURCE)
+    [entry] = entries(cache)
+    entry.unlink()
+    make(entry)
+    assert load(SOURCE) == (compile(SOURCE, "", "exec"), False)
+    assert [path.name for path in entry.parent.iterdir()] == [entry.name]
+
+
+def test_full_disk_leaves_nothing_behind(python, root, cache):
+    layouts.write(root, {"a.py": SOURCE})
+    program = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (50, 50)); import a"
+    assert not python("-Bc", program, FASTIMPORT="1", FASTIMPORT_CACHE=cache).stderr
+    assert list(cache.iterdir()) and not list(cache.glob("*/*"))
+
+
+def test_many_writers_some_killed(implementation, python, root, cache):
+    layouts.write(root, {f"m{n}.py": f"value = {n}\n" + SOURCE * 20 for n in range(150)})
+    program = """if True:
+        import fastimport, os, sys
+        print(flush=True)
+        for n in sorted(range(150), key=lambda n: hash((n, os.getpid()))):
+            assert __import__(f"m{n}").value == n
+        print(fastimport.stats().cache_misses)
+    """
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": cache}
+    environment = clean_environment(**settings, **selecting(implementation))
+    command = [sys.executable, "-Bc", program]
+    writers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(32)]
+    for victim in writers[::2]:
+        victim.stdout.readline()
+        victim.kill()
+        time.sleep(0.002)
+    for writer in writers:
+        writer.communicate()
+    assert {writer.returncode for writer in writers[1::2]} == {0}
+    assert {writer.returncode for writer in writers[::2]} - {0} == {-signal.SIGKILL}
+    assert python("-Bc", program, **settings).stdout.split() == ["0"]
+
+
+def test_created_private(load, cache):
+    load(SOURCE)
+    assert {path.stat().st_mode & 0o777 for path in (cache, *cache.rglob("*"))} == {0o700, 0o600}
+
+
+@pytest.mark.parametrize("bits", [0o777, 0o1777, 0o770])
+def test_shared_directory_is_refused(fastimport, python, cache, bits):
+    cache.mkdir()
+    cache.chmod(bits)
+    with pytest.raises(PermissionError, match="another user could write"):
+        fastimport.enable(cache=cache)
+    process = python("-c", "import json", FASTIMPORT="1", FASTIMPORT_CACHE=cache)
+    [line] = process.stderr.splitlines()
+    assert "another user could write" in line and not list(cache.iterdir())
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+def test_another_users_files_are_not_trusted(fastimport, load, cache):
+    load(SOURCE)
+    os.chown(entries(cache)[0], NOBODY, -1)
+    assert not load(SOURCE)[1]
+    os.chown(cache, NOBODY, -1)
+    with pytest.raises(PermissionError):
+        fastimport.enable(cache=cache)
+
+
+def test_entry_that_others_can_write_is_not_trusted(load, cache):
+    load(SOURCE)
+    entries(cache)[0].chmod(0o666)
+    assert not load(SOURCE)[1]
+
+
+def test_read_only_cache_in_an_image(fastimport, load, root, cache):
+    load(SOURCE)
+    image = shutil.copytree(cache, root / "image")
+    layouts.write(root, {"new.py": "value = 1"})
+    subprocess.run(["chmod", "-R", "a+rX,a-w", image], check=True)
+    with unprivileged():
+        fastimport.enable(cache=image)
+        before = fastimport.stats().cache_hits
+        for name in ("a", "new"):
+            assert SourceFileLoader(name, f"{root}/{name}.py").get_code(name)
+    assert fastimport.stats().cache_hits == before + 1 and len(entries(image)) == 1
+
+
+def test_readable_cache_keeps_private_source_private(fastimport, load, root, cache):
+    cache.chmod(0o755)
+    fastimport.enable(cache=cache)
+    (root / "secret.py").touch(0o600)
+    load("value = 'secret'", "secret.py"), load(SOURCE)
+    modes = {b"secret" in path.read_bytes(): path.stat().st_mode & 0o777 for path in entries(cache)}
+    assert modes == {True: 0o600, False: 0o644}
+
+
+def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, monkeypatch):
+    strangers = {f"{n:02x}/{name}": "" for n in range(64) for name in ("notes.fic", "0" * 16)}
+    layouts.write(cache, strangers)
+    monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", " 1 mb ")
+    fastimport.enable(cache=cache)
+    for number in range(1500):
+        load(source := f"value = {number}, {'x' * 2000!r}")
+    assert 2**19 < sum(path.stat().st_size for path in entries(cache)) <= 2**20
+    assert load(source)[1] and all((cache / name).exists() for name in strangers)
+
+
+def test_entry_format_is_stable(load, cache):
+    load(SOURCE)
+    [entry] = entries(cache)
+    data = entry.read_bytes()
+    assert data[:4] == b"fic\x01" and marshal.loads(data[13:]) == compile(SOURCE, "", "exec")
+    entry.write_bytes(b"fic\x02" + data[4:])
+    assert not load(SOURCE)[1]
+
+
+@pytest.mark.parametrize("typed", ["~/cache", " cache/ ", "./x/../cache"])
+def test_directory_as_people_type_it(fastimport, root, cache, monkeypatch, typed):
+    monkeypatch.setenv("HOME", str(root))
+    monkeypatch.setenv("FASTIMPORT_CACHE", typed)
+    monkeypatch.syspath_prepend(layouts.write(root / "elsewhere", {"a.py": ""}))
+    fastimport.enable()
+    os.chdir("elsewhere")
+    with mock.patch.dict(sys.modules):
+        importlib.import_module("a")
+    assert entries(cache)
