@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 from distutils.command.install_data import install_data  # isort: skip (setuptools provides it)
@@ -69,11 +69,15 @@ class BuildHotPath(build_ext):
 
 
 class InstallBesidePackage(install_data):
-    """Put the .pth file where site reads it. Editable installs run this command too."""
+    """Put the .pth file where site reads it."""
 
     def finalize_options(self):
         self.set_undefined_options("install", ("install_lib", "install_dir"))
         super().finalize_options()
+
+
+class DistributionWithData(Distribution):
+    has_data = Distribution.has_data_files  # the name that editable installs look for
 
 
 if "sanitize" in OPTIONS:
@@ -94,6 +98,7 @@ setup(
             optional="strict" not in OPTIONS,
         )
     ],
+    distclass=DistributionWithData,
     data_files=["fastimport.pth"],
     cmdclass={"build_ext": BuildHotPath, "install_data": InstallBesidePackage},
 )

@@ -53,7 +53,9 @@ def report_lookups(scenario, root):
 def report_floor(root):
     scenario = SCENARIOS["bazel x500: absent, by path finder"]
     program = Path(root, "bare_loop")
-    subprocess.run(["cc", "-O2", "-o", program, Path(__file__).with_name("bare_loop.c")], check=True)
+    subprocess.run(
+        ["cc", "-O2", "-o", program, Path(__file__).with_name("bare_loop.c")], check=True
+    )
     path = scenario.make_path(root)
     parent = os.path.commonpath(path)
     command = [program, "20", parent, *(os.path.relpath(entry, parent) for entry in path)]

@@ -27,14 +27,16 @@ def _load_extension() -> None:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import fastimport._fallback as _core
+    from fastimport import _api as _core
 else:
     try:
         _load_extension()
         _core = sys.modules["fastimport._native"]
     except ImportError as _error:
-        import fastimport._fallback as _core
+        from fastimport import _api as _core
+        from fastimport._frames import pass_as_importlib
 
+        pass_as_importlib()
         _core.reasons["extension"] = str(_error)
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]

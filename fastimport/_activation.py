@@ -110,7 +110,9 @@ def deactivate() -> None:
     for owner, name, stand_in in STAND_INS:
         if bare(vars(owner).get(name)) is bare(stand_in):
             function = state.replaced[name]
-            setattr(owner, name, function if bare(stand_in) is stand_in else type(stand_in)(function))
+            setattr(
+                owner, name, function if bare(stand_in) is stand_in else type(stand_in)(function)
+            )
     while path_hook in sys.path_hooks:
         sys.path_hooks.remove(path_hook)
     for finder in list(sys.path_importer_cache.values()):

@@ -1,6 +1,7 @@
 """The public functions."""
 
 from fastimport._activation import activate, current_obstacles, deactivate
+from fastimport._finder import FastFinder as FastFinder
 from fastimport._settings import (
     cache_variable,
     complain,

@@ -85,6 +85,17 @@ def shard_name(number: int) -> str:
     return f"{number % SHARDS:02x}"
 
 
+def make_directory(path: str) -> None:
+    """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
+    if not system.access(path, os.F_OK):
+        if os.path.dirname(path) != path:
+            make_directory(os.path.dirname(path))
+        try:
+            system.mkdir(path, 0o700)
+        except FileExistsError:
+            pass  # Another process was quicker.
+
+
 class Cache:
     """A cache directory, checked and ready for use."""
 
@@ -95,8 +106,7 @@ class Cache:
         self.owners = (0, system.geteuid()) if os.name == "posix" else None
         self.room: dict[str, int] = {}  # bytes that each shard can take before we count again
         try:
-            if not os.path.lexists(directory):
-                os.makedirs(directory, 0o700, exist_ok=True)
+            make_directory(directory)
             status = system.stat(directory + os.sep + ".")
         except OSError as error:
             reason = f"{error.strerror}; name a directory that you can use"
@@ -197,7 +207,7 @@ class Entry:
         if data[12] and insists_on_warnings():
             return None
         code = marshal.loads(view[HEADER_SIZE:])
-        _imp._fix_co_filename(code, filename)
+        _imp._fix_co_filename(code, filename)  # type: ignore[attr-defined]
         return code
 
     def __enter__(self) -> None:

@@ -161,7 +161,7 @@ def find(
     finder: "Any", fullname: str, tail: str, target: "Any", fresh: Listing | None
 ) -> "ModuleSpec | None":
     """Do FileFinder.find_spec(). *fresh* is the finder's listing if it has just been made."""
-    listing = fresh or finder._listing
+    listing: Listing | None = fresh or finder._listing
     if listing is not None and (listing is fresh or listing.generation == state.generation):
         candidates = candidates_for(finder, listing, tail)
         if listing.frozen:

@@ -51,7 +51,7 @@ def get_code(self: "Any", fullname: str) -> "Any":
     if type(code) is not CodeType:
         message = f"Non-code object in {bytecode_path!r}"
         raise ImportError(message, name=fullname, path=bytecode_path)
-    _imp._fix_co_filename(code, path)
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
 
 

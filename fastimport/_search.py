@@ -159,7 +159,7 @@ def path_hook(path: str) -> "Any":
                 behind = True
             elif behind:
                 try:
-                    finder = hook(path)
+                    finder: Any = hook(path)
                 except ImportError:
                     continue
                 if hook is state.replaced["default_hook"] and hook_parts.patched() is None:

@@ -26,7 +26,10 @@ def describe(value):
         return value
     attributes = dict(vars(value))
     locations = value.submodule_search_locations
-    attributes["submodule_search_locations"] = type(locations), getattr(locations, "_path", locations)
+    attributes["submodule_search_locations"] = (
+        type(locations),
+        getattr(locations, "_path", locations),
+    )
     attributes["loader"] = type(value.loader), getattr(value.loader, "__dict__", None)
     return type(value), list(attributes.items()), value.cached, value.parent
 
@@ -111,7 +114,9 @@ class ProcessComparison:
             sys.path.append({home!r})
             if {pure}:
                 import _imp  # Under -I no variable can ask for the fallback.
-                create, _imp.create_dynamic = _imp.create_dynamic, lambda spec: __import__("none")
+                def refuse(spec):
+                    raise ImportError
+                create, _imp.create_dynamic = _imp.create_dynamic, refuse
             import fastimport
             if {pure}:
                 _imp.create_dynamic = create

@@ -29,7 +29,6 @@ def fastimport(implementation):
     assert module.implementation() == implementation
     yield module
     module.disable()
-    module._core.complaints.clear()
 
 
 @pytest.fixture

@@ -22,7 +22,10 @@ def fail(*kinds, error=None):
     program = [(load_number, 0, 0, 0)]
     for kind in kinds:
         for number in NUMBERS[platform.machine()][kind]:
-            program += [(skip_unless, 0, 1, number), (give, 0, 0, 0x50000 | error if error else KILL)]
+            program += [
+                (skip_unless, 0, 1, number),
+                (give, 0, 0, 0x50000 | error if error else KILL),
+            ]
     program.append((give, 0, 0, allow))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))

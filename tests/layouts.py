@@ -90,6 +90,7 @@ def synthetic(root, layout, entries):
     The first entry holds `early`, the last one `late`, and each distribution a portion of
     the namespace package `shared`.
     """
+    root = Path(root).absolute()
     count = (entries + 1) // 2 if layout is bazel else entries
     distributions = [
         write(

@@ -17,7 +17,11 @@ MUTANTS = {
         "UNCHECKED if listing is fresh else listing.mtime",
         "UNCHECKED",
     ),
-    "skip the freshness check on long paths": ("csrc/syscalls.c", "if (done < end)", "done = end; if (0)"),
+    "skip the freshness check on long paths": (
+        "csrc/syscalls.c",
+        "if (done < end)",
+        "done = end; if (0)",
+    ),
     "swap the suffix order": (
         "fastimport/_finder.py",
         "finder._loaders:  # a module",
@@ -29,7 +33,11 @@ MUTANTS = {
         "candidates.insert(len(finder._loaders), (tail + SEPARATOR, None))",
     ),
     "trust any d_type but a directory's": ("csrc/syscalls.c", "type != DT_REG", "type == DT_DIR"),
-    "take anything that exists for a file": ("csrc/syscalls.c", "(S_ISREG(status.st_mode) ||", "(1 ||"),
+    "take anything that exists for a file": (
+        "csrc/syscalls.c",
+        "(S_ISREG(status.st_mode) ||",
+        "(1 ||",
+    ),
     "assume that suffixes start with a dot": (
         "fastimport/_listing.py",
         "                bits[key >> 3] |=",

@@ -13,7 +13,9 @@ from tests import layouts
 from tests.comparison import NOBODY
 from tests.venvs import Venv, run
 
-SERVED = "import colorsys, sys; f = sys.modules.get('fastimport'); print(f and f.stats().lookups > 0)"
+SERVED = (
+    "import colorsys, sys; f = sys.modules.get('fastimport'); print(f and f.stats().lookups > 0)"
+)
 HOSTILE = "a b'\"\\\né);import os;os._exit(9)#" + os.fsdecode(b"\xff")
 
 

@@ -209,7 +209,9 @@ def test_many_writers_some_killed(implementation, python, root, cache):
     settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": cache}
     environment = clean_environment(**settings, **selecting(implementation))
     command = [sys.executable, "-Bc", program]
-    writers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(32)]
+    writers = [
+        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(32)
+    ]
     for victim in writers[::2]:
         victim.stdout.readline()
         victim.kill()

@@ -17,7 +17,7 @@ LONG_PATH = f"""
 import importlib, importlib.metadata, os, threading
 from importlib.machinery import PathFinder
 from tests import faults, layouts
-path = [os.path.abspath(entry) for entry in layouts.synthetic(".", layouts.bazel, 40)]
+path = layouts.synthetic(".", layouts.bazel, 40)
 sys.path += path
 switch_on()
 """
@@ -97,8 +97,8 @@ def test_spawn(python, root):
 def test_subinterpreters(python, implementation):
     program = """if True:
         import fastimport, importlib.util
-        name = "_interpreters" if importlib.util.find_spec("_interpreters") else "_xxsubinterpreters"
-        interpreters = __import__(name)
+        names = ("_interpreters", "_xxsubinterpreters")
+        interpreters = __import__(next(filter(importlib.util.find_spec, names)))
         for _ in range(2):
             other = interpreters.create()
             interpreters.run_string(other, "import fastimport as f, colorsys; "
@@ -137,12 +137,14 @@ def test_signals_during_lookups(same_process):
             raise Alarm
         signal.signal(signal.SIGALRM, ring)
         descriptors = len(os.listdir("/dev/fd"))
+        def look_until_interrupted(turn):
+            signal.setitimer(signal.ITIMER_REAL, (1 + turn) * 5e-6)
+            while True:
+                os.utime(path[turn % 40])
+                assert PathFinder.find_spec("late")
         for turn in range(300):
             try:
-                signal.setitimer(signal.ITIMER_REAL, (1 + turn) * 5e-6)
-                while True:
-                    os.utime(path[turn % 40])
-                    assert PathFinder.find_spec("late")
+                look_until_interrupted(turn)
             except Alarm:
                 pass
         print(len(os.listdir("/dev/fd")) - descriptors, PathFinder.find_spec("late").name)
@@ -174,7 +176,9 @@ def test_no_descriptors_left(same_process, warm, spare):
         {ATTEMPTS}
         os.close(held.pop())
     """
-    assert ("Too many open files" in same_process(on_long_path(program))) == (not warm and not spare)
+    assert ("Too many open files" in same_process(on_long_path(program))) == (
+        not warm and not spare
+    )
 
 
 @pytest.mark.skipif(not faults.AVAILABLE, reason="needs seccomp")
@@ -198,8 +202,9 @@ def growth(action):
     action()
     gc.collect()
     blocks, descriptors = sys.getallocatedblocks(), len(os.listdir("/dev/fd"))
-    tracemalloc.start()
     action(scale=100)
+    tracemalloc.start()  # It sees large buffers too, but is too slow for the whole run.
+    action(scale=5)
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

@@ -15,7 +15,13 @@ from unittest import mock
 
 import hypothesis
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
 from tests.comparison import find, unprivileged
 
@@ -104,7 +110,9 @@ class Importers(RuleBasedStateMachine):
         self.invalidate()
         self.enable(frozen)
 
-    @rule(place=anywhere, kind=st.sampled_from(["file", "file", "folder", "fifo"]), look=st.booleans())
+    @rule(
+        place=anywhere, kind=st.sampled_from(["file", "file", "folder", "fifo"]), look=st.booleans()
+    )
     def create(self, place, kind, look):
         with self.changing(place, look) as path:
             path.parent.mkdir(parents=True, exist_ok=True)

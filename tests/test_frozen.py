@@ -39,7 +39,9 @@ def tree(root, monkeypatch):
     "typed", ["{}/my deps", "{}/my deps/", "my deps", "./app/../my deps", "~/my deps", " link "]
 )
 @pytest.mark.parametrize("form", ["str", "path", "list", "variable"])
-def test_a_directory_covers_all_below_it_and_nothing_else(fastimport, tree, monkeypatch, typed, form):
+def test_a_directory_covers_all_below_it_and_nothing_else(
+    fastimport, tree, monkeypatch, typed, form
+):
     typed = typed.format(tree)
     monkeypatch.setenv("FASTIMPORT_FROZEN", f":/other: :{typed}:" if form == "variable" else "all")
     forms = {"str": typed, "path": Path(typed), "list": iter(["", "/other", typed])}
@@ -123,8 +125,7 @@ NO_CALLS = """if True:
     import fastimport, os, sys
     from importlib.machinery import PathFinder
     from tests import faults, layouts
-    path = layouts.synthetic(".", layouts.{layout}, 40)
-    sys.path[:] = path = [os.path.abspath(entry) for entry in path]
+    sys.path[:] = layouts.synthetic(".", layouts.{layout}, 40)
     fastimport.enable(frozen={frozen})
     inside = PathFinder.find_spec("project_3").submodule_search_locations
     PathFinder.find_spec("absent"), PathFinder.find_spec("shared")

@@ -38,7 +38,9 @@ def written():
 
 
 @pytest.mark.parametrize("kind", Mode, ids=lambda kind: kind.name)
-@pytest.mark.parametrize("edit", [("value = 2", 1_000_000), ("value = 2", 5), ("value = 22", 10**6)])
+@pytest.mark.parametrize(
+    "edit", [("value = 2", 1_000_000), ("value = 2", 5), ("value = 22", 10**6)]
+)
 def test_pyc_is_validated_against_its_source(same, kind, edit):
     def scenario():
         write_source("value = 1")

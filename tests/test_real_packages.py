@@ -42,11 +42,13 @@ JOBS = {
         """
         import os, pytest
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        class Plugin:
-            def pytest_runtest_logreport(self, report):
-                report.failed and print(report.longrepr.reprcrash.message.splitlines()[0])
         """,
-        "pytest.main(['-p', 'no:terminal', '-c', os.devnull, '--rootdir=.', 't'], [Plugin()])",
+        """
+        import contextlib, io
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            pytest.main(["-c", os.devnull, "--rootdir=.", "t"])
+        print([line for line in output.getvalue().splitlines() if line.startswith("E ")])
+        """,
         {"t/test_a.py": "def test():\n    x = 1\n    assert x + 1 == 3"},
         "assert (1 + 1) == 3",
     ),
@@ -75,10 +77,10 @@ JOBS = {
         "42",
     ),
     "wrapt": Job(
-        "import wrapt; wrapt.register_post_import_hook(lambda m: print('saw', m.__name__), 'app.m')",
+        "import wrapt; wrapt.register_post_import_hook(lambda m: print(m.__name__), 'app.m')",
         "import app.m; print(type(app.m.__loader__))",
         CHECKED,
-        "saw app.m",
+        "app.m\n<class",
     ),
     "pyfakefs": Job(
         """

@@ -29,7 +29,9 @@ def main():
             if contestants:
                 say(f"Timing: {setup.__doc__}")
                 results = measured[setup.__doc__] = race(name, contestants, programs, rounds)
-                sections.append(f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}")
+                sections.append(
+                    f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}"
+                )
                 print(f"\n{sections[-1]}\n", flush=True)
     if options.only:
         return

@@ -22,6 +22,7 @@ def switch_on():
 
     lender = os.path.dirname(os.path.dirname(HERE))
     spec = PathFinder.find_spec("fastimport", [lender])
+    assert spec is not None and spec.loader is not None
     module = sys.modules["fastimport"] = module_from_spec(spec)
     spec.loader.exec_module(module)
     start(module)

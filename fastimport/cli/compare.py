@@ -131,7 +131,9 @@ def compare(options: Namespace) -> int:
     if options.json:
         print(json.dumps(report, indent=2))
         return 0
-    print(f"{counted(options.runs, 'run')} each{'median':>14}{'range':>20}   speed-up (95% interval)")
+    print(
+        f"{counted(options.runs, 'run')} each{'median':>14}{'range':>20}   speed-up (95% interval)"
+    )
     width = len(counted(options.runs, "run")) + 5
     for name, result in report["results"].items():
         median = f"{result['median'] * 1000:,.1f} ms"

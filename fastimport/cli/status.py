@@ -71,7 +71,9 @@ def is_recompiled(source: str) -> bool:
 def sample_bytecode(directories: list[str]) -> dict[str, int]:
     spread = directories[:: len(directories) // SAMPLED_ENTRIES + 1]
     sample = [
-        source for entry in spread for source in itertools.islice(sources_in(entry), SAMPLED_PER_ENTRY)
+        source
+        for entry in spread
+        for source in itertools.islice(sources_in(entry), SAMPLED_PER_ENTRY)
     ]
     return {"sampled": len(sample), "recompiled": sum(map(is_recompiled, sample))}
 
@@ -99,7 +101,8 @@ def gather() -> dict[str, Any]:
     if bytecode["recompiled"] and not (fastimport.is_enabled() and settings["cache"]):
         advice.append(
             "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
-            "programs recompile them on every start. ".format(**bytecode) + CACHE_REMEDY
+            "programs recompile them on every start. ".format(**bytecode)
+            + CACHE_REMEDY
         )
     return {
         "version": fastimport.__version__,
