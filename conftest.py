@@ -9,6 +9,9 @@ sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT.reso
 sys.path.append(str(ROOT))
 
 
+pytest.register_assert_rewrite("tests.comparison")
+
+
 def pytest_ignore_collect(collection_path, config):
     """Collect the benchmarks under --benchmark-only, and the tests otherwise."""
     unwanted = "tests" if config.getoption("benchmark_only", False) else "benchmarks"

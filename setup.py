@@ -43,7 +43,7 @@ def write_unit(directory):
     modules = [name for name in HOT_PATH if not (name == "_syscalls" and USE_C_SYSCALLS)]
     source = "\n".join(Path(f"fastimport/{name}.py").read_text("utf-8") for name in modules)
     types = Path("fastimport/_native.pxd").read_text("utf-8")
-    types += 'cdef extern from "frameless.h":\n    pass\n'
+    types += 'cdef extern from "cython_hooks.h":\n    pass\n'
     if USE_C_SYSCALLS:
         types += Path("csrc/syscalls.pxd").read_text("utf-8")
     directory.mkdir(parents=True, exist_ok=True)

@@ -5,8 +5,12 @@ import _frozen_importlib
 import _frozen_importlib_external
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-def _load_extension() -> None:
+
+def _extension() -> "Any":
     if "os" not in sys.modules or "FASTIMPORT_PURE" in sys.modules["os"].environ:
         from fastimport._settings import switch
 
@@ -16,28 +20,24 @@ def _load_extension() -> None:
     name = "fastimport._native"
     suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[0]
     path = __file__.rpartition("__init__")[0] + "_native" + suffix
-    if sys.modules.get(name) is None:
-        loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
-        spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
-        module = loader.create_module(spec)
-        module.__spec__ = spec
-        loader.exec_module(module)
-        sys.modules[name] = module
+    loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
+    spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
+    module = loader.create_module(spec)
+    module.__spec__ = spec
+    loader.exec_module(module)
+    return sys.modules.setdefault(name, module)
 
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fastimport import _api as _core
 else:
     try:
-        _load_extension()
-        _core = sys.modules["fastimport._native"]
-    except ImportError as _error:
-        from fastimport import _api as _core
-        from fastimport._frames import pass_as_importlib
+        _core = _extension()
+    except Exception as _error:
+        from fastimport._fallback import load
 
-        pass_as_importlib()
-        _core.reasons["extension"] = str(_error)
+        _core = load(str(_error))
+        del load
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 __version__ = "0.1.0"

@@ -109,7 +109,7 @@ class Cache:
             make_directory(directory)
             status = system.stat(directory + os.sep + ".")
         except OSError as error:
-            reason = f"{error.strerror}; name a directory that you can use"
+            reason = f"{error.strerror}; name one of your own, or have it shared by chmod -R a+rX"
             raise type(error)(f"cache directory {directory!r}: {reason}") from None
         if not self.is_private(status):
             reason = "another user could write to it; use one of your own, after chmod go-w"

@@ -35,7 +35,6 @@ class FastFinder(_frozen_importlib_external.FileFinder):
     """
 
     __module__ = "fastimport"
-    _listing: "Listing | None" = None
 
     def find_spec(self, fullname: str, target: "Any" = None) -> "ModuleSpec | None":
         if type(self) is FastFinder and type(fullname) is str and serving():
@@ -63,6 +62,7 @@ finder_parts.also_expect(FastFinder, "find_spec")
 def adopt(finder: "Any") -> None:
     """Turn a plain FileFinder into a FastFinder, in place, since others may hold it."""
     if type(finder) is FileFinder and BYPASSED_METHODS.isdisjoint(finder.__dict__):
+        detach(finder)
         finder.__class__ = FastFinder
 
 
@@ -99,6 +99,12 @@ def serving() -> bool:
         state.epoch = epoch
         forget_listings()
     return True
+
+
+def listing_of(finder: "Any") -> Listing | None:
+    """Return a FastFinder's listing, unless it has none from this generation."""
+    listing = finder.__dict__.get("_listing") if type(finder) is fast_finder else None
+    return listing if listing is not None and listing.generation == state.generation else None
 
 
 def detach(finder: "Any") -> None:
@@ -161,8 +167,8 @@ def find(
     finder: "Any", fullname: str, tail: str, target: "Any", fresh: Listing | None
 ) -> "ModuleSpec | None":
     """Do FileFinder.find_spec(). *fresh* is the finder's listing if it has just been made."""
-    listing: Listing | None = fresh or finder._listing
-    if listing is not None and (listing is fresh or listing.generation == state.generation):
+    listing: Listing | None = fresh or listing_of(finder)
+    if listing is not None:
         candidates = candidates_for(finder, listing, tail)
         if listing.frozen:
             index = listing.first_known(candidates)

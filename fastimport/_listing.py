@@ -63,11 +63,11 @@ class Listing:
         "finder",
         "frozen",
         "generation",
+        "made",
         "mtime",
         "names",
         "packages",
         "path",
-        "settled",
         "sketch",
         "sketched",
         "stamp",
@@ -84,8 +84,7 @@ class Listing:
         self.finder: Any = None
         self.generation = state.generation
         self.frozen = is_frozen(path, mtime)
-        # A change within the same tick of the file system's clock would keep the mtime.
-        self.settled = time.time() - mtime > (2 if mtime == int(mtime) else 0.05)
+        self.made = time.time()
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
         if self.frozen:

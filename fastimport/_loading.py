@@ -5,7 +5,7 @@ import _io
 import marshal
 import sys
 
-from fastimport._finder import fast_finder
+from fastimport._finder import listing_of
 from fastimport._listing import probed_packages
 from fastimport._state import state
 from fastimport._stock import (
@@ -102,13 +102,11 @@ def bytecode_path_for(path: str) -> str:
 def lacks_pycache(path: str) -> bool:
     """Say whether a frozen listing shows that a source file has no .pyc."""
     directory = path.rpartition("/")[0]
-    listing = probed_packages.get(directory)
-    if listing is None:
-        finder: Any = sys.path_importer_cache.get(directory)
-        listing = finder._listing if type(finder) is fast_finder else None
+    listing = probed_packages.get(directory) or listing_of(sys.path_importer_cache.get(directory))
     return (
         listing is not None
         and listing.frozen
+        and not WINDOWS  # There a path can have either separator.
         and "__pycache__" not in listing.names
         and listing.generation == state.generation
         and NamespacePath._epoch == state.epoch

@@ -2,12 +2,11 @@
 
 import sys
 
-from fastimport._finder import fast_finder, serving
-from fastimport._listing import SKETCH_LIMIT
+from fastimport._finder import listing_of, serving
+from fastimport._listing import SKETCH_LIMIT, Listing
 from fastimport._search import LONG_RUN
 from fastimport._state import state
 from fastimport._stock import system
-from fastimport._syscalls import directory_mtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,12 +49,10 @@ class Wanted:
         self.name = squash(name)
 
     def may_be_in(self, entry: object) -> bool:
-        finder: Any = sys.path_importer_cache.get(entry) if type(entry) is str else None
-        listing = finder._listing if type(finder) is fast_finder else None
+        listing = listing_of(sys.path_importer_cache.get(entry)) if type(entry) is str else None
         if (
             listing is None
             or listing.path != entry  # importlib.metadata resolves a relative entry anew.
-            or listing.generation != state.generation
             or len(listing.names) > SKETCH_LIMIT  # Stock's own index is quicker there.
         ):
             return True
@@ -66,6 +63,15 @@ class Wanted:
             if lowered.endswith((".dist-info", ".egg-info")):
                 if squash(lowered.rpartition(".")[0].partition("-")[0]) == self.name:
                     return True
-        if listing.frozen:
-            return False
-        return not listing.settled or directory_mtime(listing.path) != listing.mtime
+        return not (listing.frozen or is_untouched(listing))
+
+
+def is_untouched(listing: Listing) -> bool:
+    """Say whether a directory is as listed. Stock may look afresh, so an mtime is not enough."""
+    try:
+        status = system.stat(listing.path)
+    except OSError:
+        return False
+    changed = max(status.st_mtime, status.st_ctime)
+    tick = 2 if changed == int(changed) else 0.05  # more than a step of the file system's clock
+    return status.st_mtime == listing.mtime and listing.made - changed > tick

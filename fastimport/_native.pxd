@@ -51,11 +51,11 @@ cdef forget_listings()
 @cython.final
 cdef class Listing:
     cdef long long generation
-    cdef bint frozen, settled, sketched, typed
+    cdef bint frozen, sketched, typed
     cdef object finder
     cdef tuple stamp
     cdef unsigned char sketch[128]
-    cdef double mtime
+    cdef double mtime, made
     cdef str path
     cdef set names
     cdef dict files, packages
@@ -84,6 +84,8 @@ cdef release(finder)
 @cython.locals(epoch=cython.longlong)
 cdef bint serving() except -1
 @cython.locals(listing=Listing)
+cdef Listing listing_of(finder)
+@cython.locals(listing=Listing)
 cdef detach(finder)
 @cython.locals(attributes=dict)
 cdef Listing attach(finder, Listing listing)
@@ -102,6 +104,7 @@ cdef int LONG_RUN
 
 @cython.locals(index=Py_ssize_t, key=int, listings=cython.longlong, tail=str)
 cdef search(str fullname, list entries, target)
+cdef entry_at(list entries, Py_ssize_t index)
 @cython.locals(
     listing=Listing, generation=cython.longlong, byte=cython.uint, bit=cython.uint,
     unchanged=Py_ssize_t, finders=dict,
@@ -127,6 +130,8 @@ cdef class Replay:
 
 # _metadata.py
 cdef bint is_plain_query(context, metadata) except -1
+@cython.locals(changed=double, tick=double)
+cdef bint is_untouched(Listing listing) except -1
 cdef str squash(str name)
 
 @cython.final
@@ -149,6 +154,7 @@ cdef switch(str name)
 cdef size_variable(str name)
 cdef vetoed()
 cdef directory_argument(value, str argument)
+cdef is_stray_word(str text)
 cdef frozen_argument(value, str argument)
 cdef frozen_variable(default)
 cdef cache_variable(default)
@@ -159,6 +165,3 @@ cdef class Trees:
     cdef str sep
 
 cdef coverage(frozen)
-
-# _api.py
-cdef open_cache(str directory)

@@ -9,6 +9,7 @@ from fastimport._finder import (
     fast_finder,
     find,
     list_as_stock,
+    listing_of,
     namespace_spec,
     new_finder,
     serving,
@@ -51,9 +52,10 @@ def search(fullname: str, entries: "list[Any]", target: "Any") -> "ModuleSpec":
     key = -1
     portions: list[str] = []
     index = 0
-    while index < len(entries):  # By index, as a list's iterator goes: finders may edit the path.
+    # By index, as a list's iterator goes: finders and other threads may edit the path.
+    while index < len(entries):
         listings = state.listings
-        spec = search_entry(entries[index], fullname, tail, target)
+        spec = search_entry(entry_at(entries, index), fullname, tail, target)
         index += 1
         if spec is None:
             # Where one directory had to be listed, the next will likely stop a run too.
@@ -67,6 +69,13 @@ def search(fullname: str, entries: "list[Any]", target: "Any") -> "ModuleSpec":
         else:
             portions.extend(spec.submodule_search_locations)
     return namespace_spec(fullname, portions)
+
+
+def entry_at(entries: "list[Any]", index: int) -> "Any":
+    try:
+        return entries[index]
+    except IndexError:  # Another thread has just shortened the path.
+        return None
 
 
 def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
@@ -83,15 +92,15 @@ def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
     stamps: list[tuple[str, float]] = []
     positions = []
     while index < len(entries) and len(stamps) < STAMP_BATCH:
-        entry = entries[index]
+        entry = entry_at(entries, index)
         if type(entry) is not str or entry == "":
             break
         finder: Any = finders.get(entry, False)
         if finder is not None:
             listing = recent[index] if index < len(recent) else None
             if listing is None or listing.finder is not finder or listing.generation != generation:
-                listing = finder._listing if type(finder) is fast_finder else None
-                if listing is None or listing.generation != generation:
+                listing = listing_of(finder)
+                if listing is None:
                     break
                 recent.extend([None] * (index + 1 - len(recent)))
                 recent[index] = listing

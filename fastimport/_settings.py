@@ -83,10 +83,19 @@ def directory_argument(value: "Any", argument: str) -> str:
         raise ValueError(f"{argument}: {text!r} is relative to a deleted directory") from None
 
 
+def is_stray_word(text: str) -> bool:
+    """Say whether this is a bare word that names no directory here."""
+    import os
+
+    return text.strip().isalnum() and not os.path.isdir(text.strip())
+
+
 def frozen_argument(value: "Any", argument: str) -> bool | list[str]:
     """Return True (everything), False (nothing) or the roots of the frozen trees."""
     if isinstance(value, bool):
         return value
+    if isinstance(value, str) and value.strip().lower() == "all" and is_stray_word(value):
+        return True
     several = hasattr(value, "__iter__") and not hasattr(value, "__fspath__")
     items = value if several and not isinstance(value, (str, bytes)) else [value]
     items = [item for item in items if not isinstance(item, str) or item.strip()]
@@ -103,6 +112,8 @@ def frozen_variable(default: bool | list[str]) -> bool | list[str]:
     if text.lower() in YES or "all" in [item.strip().lower() for item in items]:
         return True
     try:
+        if is_stray_word(text):
+            raise ValueError(f"FASTIMPORT_FROZEN={text!r}: use directories, all or none")
         return frozen_argument(items, "FASTIMPORT_FROZEN")
     except ValueError as error:
         complain(f"ignoring {error}")

@@ -1,6 +1,6 @@
 """Run CPython's own import tests, and write each one's outcome to a JSON file."""
 
-import importlib.machinery
+import importlib
 import json
 import sys
 import unittest
@@ -8,7 +8,7 @@ import unittest
 import fastimport
 
 if fastimport.is_enabled():  # For the tests that construct a FileFinder themselves.
-    importlib.machinery.FileFinder = fastimport.FastFinder
+    importlib._bootstrap_external.FileFinder = fastimport.FastFinder
 
 
 class Outcomes(unittest.TestResult):

@@ -217,6 +217,14 @@ def test_run_passes_signals_as_they_are(venv):
         assert process.wait() == -signal.SIGTERM
 
 
+def test_run_starts_commands_as_a_shell_does(venv, root):
+    layouts.write(root, {"plain": "echo ${LC_CTYPE-unset} $1", "bad": "#!/absent"})
+    os.chmod("plain", 0o755), os.chmod("bad", 0o755)
+    wrapper = [venv.executable, "-m", "fastimport", "run", "--"]
+    assert run(*wrapper, "./plain", "word", env={}).stdout == "unset word\n"
+    assert "#! line" in run(*wrapper, "./bad", check=False).stderr
+
+
 def test_run_respects_the_veto(venv):
     process = venv.fastimport("run", "--", venv.executable, "-c", SERVED, FASTIMPORT="0")
     assert process.stdout == "None\n" and "FASTIMPORT=0" in process.stderr

@@ -119,6 +119,38 @@ def test_bad_variable_gets_one_line_and_the_program_runs(venv, root, name):
     assert line.startswith("fastimport: ") and "/dev/null/may" in line
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"FASTIMPORT_CACHE": "1"},
+        {"FASTIMPORT_FROZEN": "everything"},
+        {"FASTIMPORT_CACHE": "./relative"},
+        {"FASTIMPORT_FROZEN": "./relative"},
+    ],
+)
+def test_setting_that_cannot_be_resolved(python, setting):
+    program = "import os, fastimport as f; os.mkdir('x'); os.chdir('x'); os.rmdir('../x'); "
+    process = python("-c", program + "f.enable(); print(f.is_enabled())", **setting)
+    [line] = process.stderr.splitlines()
+    assert process.stdout == "True\n" and next(iter(setting)) in line
+
+
+def test_steps_aside_when_a_part_is_deleted(python):
+    program = "import posix, fastimport as f; del posix.listdir; print(f.obstacles()['finder'])"
+    assert "listdir" in python("-c", program, FASTIMPORT="1").stdout
+
+
+def test_second_import_after_a_purge_controls_the_first(python):
+    program = """if True:
+        import sys
+        for name in [name for name in sys.modules if name.startswith("fastimport")]:
+            del sys.modules[name]
+        import fastimport
+        print(fastimport.is_enabled(), fastimport.disable(), len(sys.path_hooks))
+    """
+    assert python("-c", program, FASTIMPORT="1").stdout == "True None 2\n"
+
+
 def test_missing_extension_falls_back_and_says_why(venv):
     [extension] = venv.packages.glob("fastimport/_native*.so")
     extension.write_bytes(b"damaged")

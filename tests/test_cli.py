@@ -34,6 +34,8 @@ def test_help_and_version(venv):
         (["compare", "--", "no-such-command"], 127, "command not found"),
         (["compare", "-n", "0", "--", "true"], 2, "whole number"),
         (["compare", "--", "sh", "-c", "echo oops; exit 4"], 1, "exit code 4 in a stock run"),
+        (["run", "--cache", "off", "--", "true"], 2, "leave the option out"),
+        (["run", "--frozen", "/absent", "--", "true"], 0, "does not exist"),
         (["explain", ".relative"], 2, "full name"),
         (["cache", "info"], 1, "FASTIMPORT_CACHE"),
         (["cache", "clear", "--cache", "absent"], 1, "no cache at"),
@@ -90,6 +92,18 @@ def test_explain(venv, root):
     assert venv.fastimport("explain", "absent", check=False).returncode == 1
 
 
+def test_explain_follows_shims_and_aliases(venv, root):
+    shim = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)"
+    layouts.write(root, {"a/g/__init__.py": shim, "b/g/__init__.py": shim, "b/g/proto.py": ""})
+    assert report(venv, "explain", "g.proto", PYTHONPATH="a:b")["origin"] == f"{root}/b/g/proto.py"
+    assert report(venv, "explain", "os.path")["found"]
+
+
+def test_status_points_out_a_cache_that_would_be_refused(venv, root):
+    layouts.write(root, {"cache/": ""}).joinpath("cache").chmod(0o777)
+    assert "another user" in venv.fastimport("status", FASTIMPORT_CACHE="cache").stdout
+
+
 def test_compare_interleaves_distinct_variants(venv, root):
     venv.fastimport("install", "--frozen", "all", "--cache", "installed")
     program = """if True:
@@ -136,6 +150,7 @@ def test_colour_and_progress_only_on_a_terminal(venv, no_color):
 def test_cache_warm_info_and_clear(venv, root):
     files = {"a.py": "import p.b", "p/b.py": "x = 1 is 1", "broken.py": "def (", "nul.py": "\0"}
     layouts.write(root / "src", files)
+    layouts.write(root, dict.fromkeys(["random.py", "queue.py"], "raise SystemExit('shadowed')"))
     (root / "src/loop").symlink_to(".")
     cache = {"FASTIMPORT_CACHE": "cache"}
     first, second = (venv.fastimport("cache", "warm", "src", **cache) for _ in range(2))

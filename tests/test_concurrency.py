@@ -4,13 +4,16 @@ import errno
 import gc
 import os
 import sys
+import sysconfig
 import tracemalloc
 from importlib.machinery import PathFinder
+from pathlib import Path
 
 import pytest
 
 from tests import faults, layouts
 from tests.implementations import fresh_import_system
+from tests.venvs import run
 
 LONG_PATH = f"""
 {faults.IMPORTABLE}
@@ -31,8 +34,7 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
     program = f"""
         import fastimport, itertools, sysconfig
         sys.setswitchinterval(1e-5)
-        done, errors = threading.Event(), []
-        threading.excepthook = errors.append
+        done = threading.Event()
         def churn():
             for turn in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
                 scratch = f"{{path[turn % 40]}}/scratch.py"
@@ -57,10 +59,23 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
         [thread.join() for thread in threads[:-1]]
         done.set(), threads[-1].join()
         importlib.invalidate_caches()
-        print(errors, sum(__import__(f"module_{{n}}_24").value for n in range(8)))
+        print(sum(__import__(f"module_{{n}}_24").value for n in range(8)))
         assert not sysconfig.get_config_var("Py_GIL_DISABLED") or not sys._is_gil_enabled()
     """
-    assert same_process(on_long_path(program)) == "[] 192\n"
+    assert same_process(on_long_path(program)) == "192\n"
+
+
+def test_path_shrinks_under_a_search(same_process):
+    program = """
+        sys.setswitchinterval(1e-6)
+        def look():
+            print({PathFinder.find_spec("absent") for _ in range(1500)})
+        thread = threading.Thread(target=look)
+        thread.start()
+        while thread.is_alive():
+            sys.path.append(path[0]), sys.path.pop()
+    """
+    assert same_process(on_long_path(program)) == "{None}\n"
 
 
 def test_fork_in_the_middle_of_lookups(same_process):
@@ -111,6 +126,33 @@ def test_subinterpreters(python, implementation):
     process = python("-c", program, FASTIMPORT="1")
     assert process.stdout == f"python True\npython True\n{implementation} True\n"
     assert not process.stderr
+
+
+EMBEDDER = """
+#include <Python.h>
+int main(int count, char **arguments) {
+    for (int turn = 0; turn < 3; turn++) {
+        Py_Initialize();
+        if (PyRun_SimpleString(arguments[1]) || Py_FinalizeEx())
+            return 1;
+    }
+    return 0;
+}
+"""
+
+
+def test_interpreter_initialised_again(venv, root):
+    libraries = Path(sys.base_prefix).glob(
+        f"lib/libpython{sysconfig.get_config_var('LDVERSION')}.so"
+    )
+    if not (library := next(libraries, None)):
+        pytest.skip("needs a shared libpython")
+    layouts.write(root, {"embed.c": EMBEDDER})
+    linking = [library, f"-Wl,-rpath,{library.parent}"]
+    run("cc", "-I", sysconfig.get_path("include"), "embed.c", *linking, "-o", "embed")
+    program = "import fastimport as f; f.enable(); import colorsys; print(f.stats().lookups > 0)"
+    environment = venv.environment(PYTHONHOME=sys.base_prefix, PYTHONPATH=venv.packages)
+    assert run("./embed", program, env=environment).stdout == "True\n" * 3
 
 
 def test_imports_at_shutdown(same_process):

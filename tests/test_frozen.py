@@ -57,6 +57,8 @@ def test_everything(fastimport, tree, monkeypatch, word):
     assert is_frozen(tree / "app")
     fastimport.enable(frozen=False)
     assert not is_frozen(tree / "app")
+    fastimport.enable(frozen="All")
+    assert is_frozen(tree / "app")
 
 
 def test_new_settings_apply_to_listings_already_made(fastimport, tree):

@@ -3,8 +3,11 @@
 import importlib.metadata as metadata
 import os
 import sys
+import time
 import zipfile
 from unittest import mock
+
+import pytest
 
 from tests import layouts
 from tests.comparison import find, outcome
@@ -30,6 +33,7 @@ def test_same_results(same_in_each_mode):
     def scenario():
         with zipfile.ZipFile("lib.zip", "w") as archive:
             archive.writestr("zipped-6.dist-info/METADATA", record("zipped", 6))
+        time.sleep(0.1)
         find("absent")
         yield [outcome(metadata.version, name) for name in NAMES]
         yield [[dist.version for dist in metadata.distributions(name=name)] for name in NAMES]
@@ -47,19 +51,22 @@ def test_new_distribution_is_found_at_once(same):
     assert same(scenario, FILES, ENTRIES) == ["7"]
 
 
-def test_distribution_added_within_the_same_tick_is_found(same):
+@pytest.mark.parametrize("pause", [0, 0.1])
+def test_distribution_added_without_a_new_mtime_is_found(same, pause):
     def scenario():
-        os.utime("one", (now := int(os.stat("..").st_ctime) + 60, now))
+        time.sleep(pause)
         find("absent")
-        layouts.write("one", {"newer-8.dist-info/METADATA": record("newer", 8)})
-        os.utime("one", (now, now))
-        yield metadata.version("newer")
+        layouts.write("one", {f"newer{pause}-8.dist-info/METADATA": record("newer", 8)})
+        layouts.age("one")
+        metadata.FastPath.__new__.cache_clear()  # Stock has not looked here yet.
+        yield metadata.version(f"newer{pause}")
 
     assert same(scenario, FILES, ENTRIES) == ["8"]
 
 
 def test_relative_entry_follows_the_working_directory(same_in_each_mode):
     def scenario():
+        time.sleep(0.1)
         sys.path.append("two")
         os.chdir("elsewhere")
         find("absent")
@@ -71,6 +78,7 @@ def test_relative_entry_follows_the_working_directory(same_in_each_mode):
 
 def test_only_the_right_entry_is_scanned(fastimport, root):
     path = layouts.synthetic(root, layouts.prefixes, 30)
+    time.sleep(0.1)  # A directory that has only just changed is always scanned.
     metadata.version("pytest")  # Its lazy imports need the standard library.
     fastimport.enable()
     with fresh_import_system(path):
@@ -82,7 +90,7 @@ def test_only_the_right_entry_is_scanned(fastimport, root):
 
 def test_fake_file_system_is_left_to_stock(fastimport, root):
     path = layouts.synthetic(root, layouts.prefixes, 30)
-    fastimport.enable()
+    fastimport.enable(frozen=True)
     with fresh_import_system(path):
         find("absent")
         with mock.patch("os.listdir", return_value=["fake-1.dist-info"]):

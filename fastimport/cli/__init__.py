@@ -15,7 +15,14 @@ class Failure(Exception):
         self.exit_code = exit_code
 
 
+def search_path() -> list[str]:
+    """Return sys.path as `python -c` would have it."""
+    return sys.path if sys.flags.safe_path else ["", *sys.path]
+
+
 def main() -> int:
+    if not sys.flags.safe_path:
+        del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
     # Where this command is needed, its own imports are slow too.
     borrow = not fastimport.is_enabled() and not vetoed()
     if borrow:
@@ -28,10 +35,8 @@ def main() -> int:
         if borrow:
             fastimport._core.deactivate()
 
-    if not sys.flags.safe_path:
-        sys.path[0] = ""  # Report on what `python -c` would see, not on this script's directory.
-    if sys.stdout is not None:
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout = sys.stdout or open(os.devnull, "w")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         exit_code = command(options)
         print(end="", flush=True)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 from collections.abc import Callable
 
 import fastimport
@@ -22,7 +23,19 @@ def directory(text: str) -> str:
 
 
 def frozen_directory(text: str) -> str:
-    return "all" if text.strip().lower() == "all" else directory(text)
+    if text.strip().lower() in ("all", *_settings.YES):
+        return "all"
+    if text.strip().lower() in ("none", *_settings.NO):
+        raise argparse.ArgumentTypeError("name a directory or all; for none, leave the option out")
+    if not os.path.isdir(path := directory(text)):
+        _settings.complain(f"note that the frozen directory {path!r} does not exist")
+    return path
+
+
+def cache_directory(text: str) -> str:
+    if text.strip().lower() in ("none", *_settings.YES, *_settings.NO):
+        raise argparse.ArgumentTypeError("name a directory; for no cache, leave the option out")
+    return directory(text)
 
 
 def runs(text: str) -> int:
@@ -102,7 +115,9 @@ def build_parser() -> argparse.ArgumentParser:
             help="a tree that does not change while a program runs, or 'all'; can be repeated",
         )
     for command in (compare, run, install, warm, info, clear):
-        command.add_argument("--cache", type=directory, metavar="DIR", help="the bytecode cache")
+        command.add_argument(
+            "--cache", type=cache_directory, metavar="DIR", help="the bytecode cache"
+        )
     for command in (compare, status, explain, info):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     for command in (install, uninstall):

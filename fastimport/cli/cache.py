@@ -8,14 +8,14 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 
 from fastimport._api import open_cache
 from fastimport._cache import Cache, remove
 from fastimport.cli import Failure
 from fastimport.cli.output import counted, print_advice, print_rows, progress
-from fastimport.cli.status import settings_in_force
+from fastimport.cli.status import cache_trouble, settings_in_force
 
 
 def cache_directory(options: Namespace) -> str:
@@ -76,12 +76,13 @@ def warm(options: Namespace) -> int:
     for path in options.paths:
         if not os.path.exists(path):
             raise Failure(f"{path} does not exist; name source files or directories")
-    # The working directory could be / or a home directory, so it has to be named.
-    sources = list(sources_below(options.paths or [entry for entry in sys.path if entry]))
+    sources = list(sources_below(options.paths or sys.path))
     pool = ProcessPoolExecutor()
     try:
         outcomes = pool.map(functools.partial(warm_file, cache.directory), sources, chunksize=32)
         counts = collections.Counter(progress(outcomes, len(sources), "Compiling"))
+    except BrokenExecutor:
+        raise Failure("a worker was killed; run this again to go on from there") from None
     finally:
         pool.shutdown(cancel_futures=True)
     print(
@@ -117,6 +118,7 @@ def info(options: Namespace) -> int:
                 ("size", f"{sum(sizes) / 2**20:,.1f} of {cache.limit / 2**20:,.0f} MiB"),
             ]
         )
+        print_advice(cache_trouble(cache.directory))
     return 0
 
 

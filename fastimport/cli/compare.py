@@ -14,7 +14,7 @@ from typing import Any
 from fastimport.cli import Failure
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
 from fastimport.cli.run import cannot_start, environment
-from fastimport.cli.status import CACHE_REMEDY
+from fastimport.cli.status import CACHE_REMEDY, settings_in_force
 
 FEW_COMPILES = 3  # Some programs generate a module or two on each run.
 
@@ -118,6 +118,7 @@ def verdict(result: dict[str, Any]) -> str:
 
 
 def compare(options: Namespace) -> int:
+    options.cache = options.cache or settings_in_force()["cache"]
     report = measure(options)
     advice = report["advice"] = []
     if not report["lookups"]:

@@ -1,15 +1,24 @@
 """`fastimport explain`: where a name resolves, found without importing it or its parents."""
 
 import json
+import os
 import pkgutil
+import re
 import sys
 from argparse import Namespace
 from dataclasses import asdict, dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
 
-from fastimport.cli import Failure
+from fastimport.cli import Failure, search_path
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_rows
+
+
+def extends_path(origin: str | None) -> bool:
+    """Say whether a package's __init__ looks like a shim that merges its copies."""
+    source = Path(origin).read_bytes() if origin and os.path.isfile(origin) else b""
+    return re.search(rb"(extend_path|declare_namespace)\(__", source) is not None
 
 
 @dataclass
@@ -27,7 +36,9 @@ class Resolution:
     def offer(self, spec: ModuleSpec, finder: object) -> None:
         """Take note of a copy. They are offered in the order in which they would win."""
         locations = spec.submodule_search_locations
-        if self.found:
+        if self.locations and locations and extends_path(self.origin):
+            self.locations += [place for place in locations if place not in self.locations]
+        elif self.found:
             self.shadowed += [spec.origin] if spec.origin else locations or []
             return
         self.found, self.origin = True, spec.origin
@@ -64,12 +75,15 @@ def resolve(name: str) -> Resolution:
         stand_in = ModuleType(parent_name)
         stand_in.__path__ = path
         sys.modules.setdefault(parent_name, stand_in)
-    resolution = Resolution(name, len(sys.path if path is None else path))
+    entries = search_path() if path is None else path
+    resolution = Resolution(name, len(entries))
     for finder in list(sys.meta_path):
         if finder is PathFinder:
-            offer_path(resolution, sys.path if path is None else path)
+            offer_path(resolution, entries)
         elif hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
             resolution.offer(spec, finder)
+    if not resolution.found and (spec := getattr(sys.modules.get(name), "__spec__", None)):
+        resolution.offer(spec, ModuleType("sys.modules"))  # an alias, such as os.path
     return resolution
 
 
@@ -83,6 +97,8 @@ def explain(options: Namespace) -> int:
         print(json.dumps(asdict(result), indent=2))
     elif not result.found:
         print(f"{name} is {paint('not found', YELLOW)}, after {searched}")
+        if "." in name:
+            print("Its parent was not run, and might add it or extend its own __path__.")
     else:
         places = [result.origin] if result.origin else result.locations or []
         print(f"{paint(name, GREEN)} is a {result.kind}")

@@ -72,8 +72,8 @@ def write(path: Path, content: bytes | None) -> bool:
             temporary.write_bytes(content)
             if real.exists():
                 shutil.copymode(real, temporary)
-                with contextlib.suppress(OSError, LookupError):
-                    shutil.chown(temporary, real.stat().st_uid, real.stat().st_gid)
+                with contextlib.suppress(OSError, AttributeError):  # Windows has no chown.
+                    os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
             temporary.replace(real)
     except OSError as error:
         with contextlib.suppress(OSError):
@@ -103,7 +103,7 @@ def startup_files(user: bool) -> tuple[Path, Path]:
 
 def check_not_hidden(module: Path) -> None:
     """Only one module of this name is ever imported, and we must not displace someone's."""
-    spec = PathFinder.find_spec(module.stem, [entry for entry in sys.path if entry])
+    spec = PathFinder.find_spec(module.stem)
     if spec is not None and spec.origin is not None and Path(spec.origin) != module:
         raise Failure(
             f"this environment's {module.stem} is {spec.origin}, which fastimport leaves alone; "

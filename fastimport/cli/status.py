@@ -12,6 +12,7 @@ from typing import Any
 import fastimport
 from fastimport import _settings
 from fastimport._listing import is_store_directory
+from fastimport.cli import search_path
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
 
 CACHE_REMEDY = "Keep the bytecode with --cache DIR or FASTIMPORT_CACHE=DIR."
@@ -26,7 +27,7 @@ SAMPLED_ENTRIES, SAMPLED_PER_ENTRY = 24, 8
 
 def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
     """Count the kinds of entries in sys.path, and return its directories too."""
-    entries = [os.path.abspath(entry) for entry in sys.path]
+    entries = [os.path.abspath(entry) for entry in search_path()]
     covers = _settings.coverage(frozen)
     counts = {"entries": len(entries), "frozen": 0, "missing": 0}
     directories = []
@@ -86,6 +87,18 @@ def settings_in_force() -> dict[str, Any]:
     }
 
 
+def cache_trouble(directory: str | None) -> list[str]:
+    if directory is None or not os.path.lexists(directory):
+        return []
+    try:
+        shards = fastimport._core.open_cache(directory).shards()
+    except OSError as error:
+        return [f"The {error}."]
+    if all(os.access(shard, os.X_OK) for shard in shards if os.path.exists(shard)):
+        return []
+    return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]
+
+
 def gather() -> dict[str, Any]:
     settings = settings_in_force()
     obstacles = fastimport.obstacles()
@@ -98,6 +111,7 @@ def gather() -> dict[str, Any]:
         for root in (settings["frozen"] if isinstance(settings["frozen"], list) else [])
         if not os.path.isdir(root)
     ]
+    advice += cache_trouble(settings["cache"])
     if bytecode["recompiled"] and not (fastimport.is_enabled() and settings["cache"]):
         advice.append(
             "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
