@@ -15,6 +15,7 @@ ENABLE = """if True:
     fastimport.enable()
     print((time.perf_counter() - start) * 1000)
 """
+COMMAND = "from fastimport.cli import main; main()"  # what the installed script runs
 
 
 def site_milliseconds(venv, **settings):
@@ -24,7 +25,7 @@ def site_milliseconds(venv, **settings):
 
 def status_milliseconds(venv, **settings):
     start = time.perf_counter()
-    venv.fastimport("status", **settings)
+    venv.python("-c", COMMAND, "status", **settings)
     return (time.perf_counter() - start) * 1000
 
 

@@ -91,9 +91,9 @@ open_to_walk(const char *directory)
 
 /* Computed as os.stat() computes it, so that the two compare equal. */
 static double
-mtime_of(const struct stat *status)
+seconds(struct timespec time)
 {
-    return status->st_mtim.tv_sec + 1e-9 * status->st_mtim.tv_nsec;
+    return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
 static double
@@ -101,41 +101,50 @@ mtime_below(int parent, const char *name)
 {
     struct stat status;
     int error = name == NULL ? fstat(parent, &status) : fstatat(parent, name, &status, 0);
-    return error || !S_ISDIR(status.st_mode) ? NO_DIRECTORY : mtime_of(&status);
+    return error || !S_ISDIR(status.st_mode) ? NO_DIRECTORY : seconds(status.st_mtim);
+}
+
+/* Return 1 if the file can be reached, 0 if not, -1 on an exception. */
+static int
+stat_by_name(PyObject *name, struct stat *status)
+{
+    Path path;
+    int error;
+    if (encode(name, &path) < 0) {
+        return -1;
+    }
+    Py_BEGIN_ALLOW_THREADS
+    error = stat(path.text, status);
+    Py_END_ALLOW_THREADS
+    release(&path, 1);
+    return !error;
 }
 
 double
 directory_mtime(PyObject *name)
 {
-    Path path;
-    double mtime;
-    if (encode(name, &path) < 0) {
-        return -1;
-    }
-    Py_BEGIN_ALLOW_THREADS
-    mtime = mtime_below(AT_FDCWD, path.text);
-    Py_END_ALLOW_THREADS
-    release(&path, 1);
-    return mtime;
+    struct stat status;
+    int is_directory = stat_by_name(name, &status) > 0 && S_ISDIR(status.st_mode);
+    return is_directory ? seconds(status.st_mtim) : NO_DIRECTORY;
+}
+
+double
+directory_ctime(PyObject *name, double mtime)
+{
+    struct stat status;
+    int is_same = stat_by_name(name, &status) > 0 && seconds(status.st_mtim) == mtime;
+    return is_same ? seconds(status.st_ctim) : NO_DIRECTORY;
 }
 
 PyObject *
 source_stamp(PyObject *name)
 {
-    Path path;
     struct stat status;
-    int error;
-    if (encode(name, &path) < 0) {
-        return NULL;
+    int found = stat_by_name(name, &status);
+    if (found <= 0) {
+        return found < 0 ? NULL : Py_NewRef(Py_None);
     }
-    Py_BEGIN_ALLOW_THREADS
-    error = stat(path.text, &status);
-    Py_END_ALLOW_THREADS
-    release(&path, 1);
-    if (error) {
-        Py_RETURN_NONE;
-    }
-    uint32_t stamp[] = {htole32((int64_t)mtime_of(&status)), htole32(status.st_size)};
+    uint32_t stamp[] = {htole32((int64_t)seconds(status.st_mtim)), htole32(status.st_size)};
     return PyBytes_FromStringAndSize((char *)stamp, sizeof stamp);
 }
 
@@ -153,7 +162,8 @@ is_present(int descriptor, const Path *directory, const Path *name)
         joined[directory->length] = '/';
         memcpy(joined + directory->length + 1, name->text, name->length + 1);
     }
-    int error = descriptor < 0 ? stat(joined, &status) : fstatat(descriptor, name->text, &status, 0);
+    int error =
+        descriptor < 0 ? stat(joined, &status) : fstatat(descriptor, name->text, &status, 0);
     /* After a trailing slash the kernel accepts only a directory. */
     return !error && (S_ISREG(status.st_mode) || name->text[name->length - 1] == '/');
 }

@@ -11,6 +11,7 @@ from fastimport._state import state
 from fastimport._stock import (
     FOLDS_CASE,
     SUPPORTED,
+    NamespacePath,
     PathFinder,
     SourceLoader,
     bare,
@@ -76,6 +77,7 @@ def activate(
         compiler_parts.start()
     state.settings.update(frozen=frozen, cache=cache)
     state.freeze_stores = freeze_stores
+    state.epoch = NamespacePath._epoch
     forget_listings()
 
     for owner, name, stand_in in STAND_INS:

@@ -80,6 +80,7 @@ def start(route: str = "FASTIMPORT", **installed: "Any") -> None:
         installed_settings.update(installed)
         try:
             enable()
+            state.startup_generation = state.generation
         except Exception as error:
             complain(f"staying off: {error!r}")
 

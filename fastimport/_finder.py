@@ -2,7 +2,7 @@
 
 import _frozen_importlib_external
 
-from fastimport._listing import Listing, forget_listings, probed_packages, read_listing
+from fastimport._listing import Listing, forget_listings, is_frozen, probed_packages, read_listing
 from fastimport._state import state
 from fastimport._stock import (
     FOLDS_CASE,
@@ -130,7 +130,9 @@ def refresh(finder: "Any") -> Listing | None:
         return None
     mtime = -1.0
     if finder._path_mtime != -1:
-        mtime = directory_mtime(path)
+        just_listed = state.generation == state.startup_generation
+        trusted = just_listed and is_frozen(path, finder._path_mtime)
+        mtime = finder._path_mtime if trusted else directory_mtime(path)
         if mtime == finder._path_mtime:
             return attach(finder, Listing(path, mtime, finder._path_cache, None))
     listing = probed_packages.pop(path, None) or read_listing(path)

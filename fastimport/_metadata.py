@@ -7,6 +7,7 @@ from fastimport._listing import SKETCH_LIMIT, Listing
 from fastimport._search import LONG_RUN
 from fastimport._state import state
 from fastimport._stock import system
+from fastimport._syscalls import directory_ctime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,10 +69,6 @@ class Wanted:
 
 def is_untouched(listing: Listing) -> bool:
     """Say whether a directory is as listed. Stock may look afresh, so an mtime is not enough."""
-    try:
-        status = system.stat(listing.path)
-    except OSError:
-        return False
-    changed = max(status.st_mtime, status.st_ctime)
-    tick = 2 if changed == int(changed) else 0.05  # more than a step of the file system's clock
-    return status.st_mtime == listing.mtime and listing.made - changed > tick
+    changed = directory_ctime(listing.path, listing.mtime)
+    tick = 2 if changed % 1 == 0 else 0.05  # more than a step of the file system's clock
+    return changed != -1 and listing.made - max(changed, listing.mtime) > tick

@@ -29,7 +29,7 @@ cdef Watch finder_parts, hook_parts, loader_parts, compiler_parts
 cdef class State:
     cdef bint enabled, freeze_stores
     cdef dict settings, replaced
-    cdef long long generation, epoch
+    cdef long long generation, startup_generation, epoch
     cdef long long lookups, deferred, listings, compiles, cache_hits, cache_misses
 
 cdef State state
@@ -102,9 +102,8 @@ cdef namespace_spec(str fullname, list portions)
 # _search.py
 cdef int LONG_RUN
 
-@cython.locals(index=Py_ssize_t, key=int, listings=cython.longlong, tail=str)
+@cython.locals(index=Py_ssize_t, key=int, skip=bint, listings=cython.longlong, tail=str)
 cdef search(str fullname, list entries, target)
-cdef entry_at(list entries, Py_ssize_t index)
 @cython.locals(
     listing=Listing, generation=cython.longlong, byte=cython.uint, bit=cython.uint,
     unchanged=Py_ssize_t, finders=dict,

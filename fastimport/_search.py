@@ -49,33 +49,34 @@ def _get_spec(cls: "Any", fullname: str, path: "Any", target: "Any" = None) -> "
 def search(fullname: str, entries: "list[Any]", target: "Any") -> "ModuleSpec":
     state.lookups += 1
     tail = fullname.rpartition(".")[2]
-    key = -1
+    key, skip = -1, False
     portions: list[str] = []
     index = 0
     # By index, as a list's iterator goes: finders and other threads may edit the path.
     while index < len(entries):
-        listings = state.listings
-        spec = search_entry(entry_at(entries, index), fullname, tail, target)
-        index += 1
-        if spec is None:
-            # Where one directory had to be listed, the next will likely stop a run too.
-            if len(entries) - index >= LONG_RUN and state.listings == listings:
+        try:
+            if skip:
                 key = sketch_key(tail) if key < 0 else key
                 index = skip_misses(entries, index, tail, key)
-        elif spec.loader is not None:
+                if index == len(entries):
+                    break
+            entry = entries[index]
+        except IndexError:  # Another thread has just shortened the path.
+            skip = False
+            continue
+        listings = state.listings
+        spec = search_entry(entry, fullname, tail, target)
+        index += 1
+        # Where one directory had to be listed, the next will likely stop a run too.
+        skip = spec is None and len(entries) - index >= LONG_RUN and state.listings == listings
+        if spec is None:
+            continue
+        if spec.loader is not None:
             return spec
-        elif spec.submodule_search_locations is None:
+        if spec.submodule_search_locations is None:
             raise ImportError("spec missing loader")
-        else:
-            portions.extend(spec.submodule_search_locations)
+        portions.extend(spec.submodule_search_locations)
     return namespace_spec(fullname, portions)
-
-
-def entry_at(entries: "list[Any]", index: int) -> "Any":
-    try:
-        return entries[index]
-    except IndexError:  # Another thread has just shortened the path.
-        return None
 
 
 def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
@@ -92,7 +93,7 @@ def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
     stamps: list[tuple[str, float]] = []
     positions = []
     while index < len(entries) and len(stamps) < STAMP_BATCH:
-        entry = entry_at(entries, index)
+        entry = entries[index]
         if type(entry) is not str or entry == "":
             break
         finder: Any = finders.get(entry, False)

@@ -15,6 +15,7 @@ class State:
         self.replaced: dict[str, Any] = {}  # the stock functions behind ours, by name
 
         self.generation = 0  # A listing of an earlier generation must be checked again.
+        self.startup_generation = -1  # the first one, if it began while the interpreter started
         self.epoch = 0  # importlib's count of invalidations, when we last looked
 
         self.lookups = 0

@@ -22,6 +22,15 @@ def directory_mtime(path: str) -> float:
     return status.st_mtime if status.st_mode & 0o170000 == 0o040000 else -1.0
 
 
+def directory_ctime(path: str, mtime: float) -> float:
+    """Return the directory's ctime, or -1 unless it still has this mtime."""
+    try:
+        status = system.stat(path)
+    except OSError:
+        return -1.0
+    return status.st_ctime if status.st_mtime == mtime else -1.0
+
+
 def source_stamp(path: str) -> bytes | None:
     """Return a file's mtime and size as a .pyc records them, or None if it cannot be reached."""
     try:

@@ -25,10 +25,13 @@ def main():
     for name in options.only or by_name:
         setup = by_name[name]
         rounds = options.rounds or SETUPS[setup]
+        warm_up = name != "slow"  # It takes minutes there, and nothing is cached anyway.
         with setup(workspace) as contestants:
             if contestants:
                 say(f"Timing: {setup.__doc__}")
-                results = measured[setup.__doc__] = race(name, contestants, programs, rounds)
+                results = measured[setup.__doc__] = race(
+                    name, contestants, programs, rounds, warm_up
+                )
                 sections.append(
                     f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}"
                 )

@@ -141,4 +141,4 @@ def slow(workspace):
 
 
 # With the rounds that each gets by default: small differences need more.
-SETUPS = {pythonpath: 9, bazel: 5, venv: 15, sandbox: 3, container: 3, slow: 1}
+SETUPS = {pythonpath: 7, bazel: 3, venv: 11, sandbox: 3, container: 3, slow: 1}

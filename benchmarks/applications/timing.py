@@ -19,7 +19,7 @@ class Result:
     """One contestant's runs in one set-up."""
 
     seconds: dict = field(default_factory=dict)  # a list of rounds, by program
-    calls: int | None = None  # system calls that name a file, in one run of each program
+    calls: int = 0  # system calls that name a file, in one run of each program
 
     def speedup(self, stock, program):
         pairs = zip(stock.seconds[program], self.seconds[program], strict=True)
@@ -48,36 +48,29 @@ def prove_served(contestant, program):
         subprocess.run([contestant.site.executable, "-Pc", proof], env=environment, check=True)
 
 
-def warm_up(contestant, program, count_calls):
-    """Fill the caches. Return the output, and the calls that name a file if asked to."""
-    output = run(contestant, program)[1]
-    if not count_calls or not shutil.which("strace"):
-        return output, None
+def count_calls(contestant, program):
     with tempfile.NamedTemporaryFile() as log:
         run(contestant, program, "strace", "-f", "--seccomp-bpf", "-e", "%file", "-o", log.name)
         # fstat() is often a newfstatat() with an empty name.
-        return output, len(re.findall(r'^\d+ +\w+\([^"\n]*"[^"]', Path(log.name).read_text(), re.M))
+        return len(re.findall(r'^\d+ +\w+\([^"\n]*"[^"]', Path(log.name).read_text(), re.M))
 
 
-def race(title, contestants, programs, rounds, count_calls=True):
+def race(title, contestants, programs, rounds, warm_up):
     """Return each contestant's result. All must print what stock prints."""
     results = {contestant.name: Result() for contestant in contestants}
-    outputs = {}
     pairs = [(program, contestant) for program in programs for contestant in contestants]
-    for program, contestant in progress(pairs, len(pairs), f"{title}: warming up"):
-        if program == programs[0]:
-            prove_served(contestant, program)
-        output, calls = warm_up(contestant, program, count_calls)
-        if outputs.setdefault(program, output) != output:
-            raise SystemExit(f"{program.name} printed something else under {contestant.name}")
-        if calls is not None:
-            results[contestant.name].calls = (results[contestant.name].calls or 0) + calls
+    for contestant in contestants:
+        prove_served(contestant, programs[0])
+    for program, contestant in progress(pairs * warm_up, len(pairs), f"{title}: warming up"):
+        run(contestant, program)
+        if shutil.which("strace"):
+            results[contestant.name].calls += count_calls(contestant, program)
 
+    outputs = {}
     schedule = [pair for turn in range(rounds) for pair in (pairs[::-1] if turn % 2 else pairs)]
     for program, contestant in progress(schedule, len(schedule), f"{title}: timing"):
-        seconds = results[contestant.name].seconds.setdefault(program.stem, [])
-        seconds.append(run(contestant, program)[0])
-    return {
-        name: Result(dict(sorted(result.seconds.items())), result.calls)
-        for name, result in results.items()
-    }
+        seconds, output = run(contestant, program)
+        if outputs.setdefault(program, output) != output:
+            raise SystemExit(f"{program.name} printed something else under {contestant.name}")
+        results[contestant.name].seconds.setdefault(program.stem, []).append(seconds)
+    return results

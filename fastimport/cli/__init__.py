@@ -6,6 +6,13 @@ import sys
 import fastimport
 from fastimport._settings import vetoed
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+SimpleNamespace: "Any" = type(sys.implementation)  # Importing it would search the whole path.
+
 
 class Failure(Exception):
     """Something the user can put right. The message names the cause and the remedy."""
@@ -20,6 +27,17 @@ def search_path() -> list[str]:
     return sys.path if sys.flags.safe_path else ["", *sys.path]
 
 
+def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
+    """Return the function that carries out the command, and its options."""
+    if arguments in (["status"], ["status", "--json"]):  # argparse would take longer than the rest.
+        from fastimport.cli.status import status
+
+        return status, SimpleNamespace(json="--json" in arguments)
+    from fastimport.cli.arguments import parse
+
+    return parse(arguments)
+
+
 def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
@@ -28,9 +46,7 @@ def main() -> int:
     if borrow:
         fastimport._core.activate(bool, False, None)
     try:
-        from fastimport.cli.arguments import parse
-
-        command, options = parse(sys.argv[1:])
+        command, options = choose(sys.argv[1:])
     finally:
         if borrow:
             fastimport._core.deactivate()

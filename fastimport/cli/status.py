@@ -1,19 +1,24 @@
 """`fastimport status`: what is in force in this environment, and what its path is like."""
 
+from __future__ import annotations
+
 import importlib.util
 import itertools
 import json
 import os
 import sys
-from argparse import Namespace
-from collections.abc import Iterator
-from typing import Any
 
 import fastimport
 from fastimport import _settings
 from fastimport._listing import is_store_directory
 from fastimport.cli import search_path
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+    from collections.abc import Iterator
+    from typing import Any
 
 CACHE_REMEDY = "Keep the bytecode with --cache DIR or FASTIMPORT_CACHE=DIR."
 ROUTES = {
