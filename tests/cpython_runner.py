@@ -1,14 +1,11 @@
 """Run CPython's own import tests, and write each one's outcome to a JSON file."""
 
-import importlib
 import json
 import sys
 import unittest
+from importlib.machinery import FileFinder
 
 import fastimport
-
-if fastimport.is_enabled():  # For the tests that construct a FileFinder themselves.
-    importlib._bootstrap_external.FileFinder = fastimport.FastFinder
 
 
 class Outcomes(unittest.TestResult):
@@ -18,6 +15,10 @@ class Outcomes(unittest.TestResult):
 
     def startTest(self, test):
         self.before = fastimport.stats().lookups
+        # The tests that construct a FileFinder take it from their own copy of this module.
+        machinery = getattr(test, "machinery", None)
+        if fastimport.is_enabled() and getattr(machinery, "FileFinder", None) is FileFinder:
+            machinery.FileFinder = fastimport.FastFinder
 
     def stopTest(self, test):
         self.lookups[test.id()] = fastimport.stats().lookups - getattr(self, "before", 0)
