@@ -240,14 +240,18 @@ def test_errors_from_the_file_system(same_process, call, error):
     assert same_process(on_long_path(program)).splitlines()[1] != "True"
 
 
+def collect():
+    gc.collect(), gc.collect()  # A free-threaded build frees some memory a collection later.
+
+
 def growth(action):
     action()
-    gc.collect()
+    collect()
     blocks, descriptors = sys.getallocatedblocks(), len(os.listdir("/dev/fd"))
     action(scale=100)
     tracemalloc.start()  # It sees large buffers too, but is too slow for the whole run.
     action(scale=5)
-    gc.collect()
+    collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert len(os.listdir("/dev/fd")) == descriptors
