@@ -48,13 +48,13 @@ def test_relative_and_circular_imports(same):
 
 
 def test_extension_module(same):
-    import _testcapi as extension  # isort: skip
+    extension = pytest.importorskip("_testcapi")
 
     def scenario():
         del sys.modules["_testcapi"]
         yield importlib.util.find_spec("_testcapi")
 
-    assert extension.__file__ in repr(same(scenario, {}))
+    assert os.path.basename(extension.__file__) in repr(same(scenario, {}))
 
 
 def test_none_in_sys_modules(same):
