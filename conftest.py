@@ -20,8 +20,9 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    if config.getoption("benchmark_only", False):  # Narrow enough to read the ratios off.
-        config.option.benchmark_columns = config.option.benchmark_columns or ["median", "iqr"]
+    chosen = any("--benchmark-columns" in str(word) for word in config.invocation_params.args)
+    if not chosen:  # Few enough to read the ratios off.
+        config.option.benchmark_columns = ["min", "median", "iqr"]
 
 
 def pytest_sessionstart():

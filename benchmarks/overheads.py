@@ -45,6 +45,6 @@ def report_overheads(root):
             venv, PYTHONPATH=path
         ),
     }
-    print("\n| Overhead | ms |\n|---|--:|")
+    yield "\n| Overhead | ms |\n|---|--:|"
     for title, measure in measurements.items():
-        print(f"| {title} | {statistics.median([measure() for _ in range(101)]):.2f} |", flush=True)
+        yield f"| {title} | {statistics.median([measure() for _ in range(101)]):.2f} |"

@@ -1,7 +1,8 @@
-"""Interleaved ratios to stock for every scenario: `make ratios`, or with words to select some."""
+"""`make ratios`: interleaved ratios to stock, written into docs/. Words select some to print."""
 
 import gc
 import os
+import platform
 import statistics
 import subprocess
 import sys
@@ -13,7 +14,6 @@ from pathlib import Path
 from benchmarks.overheads import report_overheads
 from benchmarks.scenarios import SCENARIOS, VARIANTS
 
-ROUNDS = 9
 SLICE = 0.01  # seconds of calls per round
 
 
@@ -33,7 +33,7 @@ def seconds_per_call(scenario, variant, root):
         return (time.perf_counter() - start) / len(calls)
 
 
-def interleave(measurements, rounds=ROUNDS):
+def interleave(measurements, rounds):
     """Run each measurement once per round, and return a list of results for each."""
     return list(zip(*([measure() for measure in measurements] for _ in range(rounds)), strict=True))
 
@@ -44,10 +44,11 @@ def median_ratio(numerators, denominators):
 
 def report_lookups(scenario, root):
     stock, *ours = interleave(
-        [lambda variant=variant: seconds_per_call(scenario, variant, root) for variant in VARIANTS]
+        [lambda variant=variant: seconds_per_call(scenario, variant, root) for variant in VARIANTS],
+        rounds=5 if len(scenario.make_path(root)) > 500 else 11,
     )
     ratios = " | ".join(f"{median_ratio(stock, times):.2f}x" for times in ours)
-    print(f"| {scenario.title} | {statistics.median(stock) * 1e6:,.1f} | {ratios} |", flush=True)
+    yield f"| {scenario.title} | {statistics.median(stock) * 1e6:,.1f} | {ratios} |"
 
 
 def report_floor(root):
@@ -66,7 +67,7 @@ def report_floor(root):
         ],
         rounds=41,
     )
-    print(f"\nA warm miss takes {median_ratio(ours, floor):.2f} times a bare C loop's time.")
+    yield f"\nA warm miss takes {median_ratio(ours, floor):.2f} times a bare C loop's time."
 
 
 def bytes_held(scenario, variant, root):
@@ -81,7 +82,7 @@ def bytes_held(scenario, variant, root):
 
 
 def report_memory(root):
-    print("\n| Memory | stock, kB | fallback | native | frozen |\n|---|--:|--:|--:|--:|")
+    yield "\n| Memory | stock, kB | fallback | native | frozen |\n|---|--:|--:|--:|--:|"
     for title in (
         "bazel x500: absent, by path finder",
         "prefixes x500: absent, by path finder",
@@ -90,20 +91,31 @@ def report_memory(root):
     ):
         stock, *ours = (bytes_held(SCENARIOS[title], variant, root) for variant in VARIANTS)
         ratios = " | ".join(f"{held / stock:.2f}" for held in ours)
-        print(f"| {title.partition(':')[0]} | {stock / 1000:,.0f} | {ratios} |")
+        yield f"| {title.partition(':')[0]} | {stock / 1000:,.0f} | {ratios} |"
+
+
+def report(words, root):
+    yield "| Lookup | stock, µs | fallback | native | frozen |\n|---|--:|--:|--:|--:|"
+    for title, scenario in SCENARIOS.items():
+        if not words or any(word in title for word in words):
+            yield from report_lookups(scenario, root)
+    for section in (report_floor, report_memory, report_overheads):
+        if not words or section.__name__.removeprefix("report_") in words:
+            yield from section(root)
 
 
 def main(words):
     gc.disable()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Cores differ in their noise.
+    lines = [f"# Lookups on CPython {platform.python_version()}\n"]
+    lines.append("Written by `make ratios`. See [the method](../benchmarks.md).\n")
     with tempfile.TemporaryDirectory() as root:
-        print("| Lookup | stock, µs | fallback | native | frozen |\n|---|--:|--:|--:|--:|")
-        for title, scenario in SCENARIOS.items():
-            if not words or any(word in title for word in words):
-                report_lookups(scenario, root)
-        for report in (report_floor, report_memory, report_overheads):
-            if not words or report.__name__.removeprefix("report_") in words:
-                report(root)
+        for line in report(words, root):
+            print(line, flush=True)
+            lines.append(line)
+    if not words:
+        results = Path(__file__).parents[1] / f"docs/results/lookups-3.{sys.version_info.minor}.md"
+        results.write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
