@@ -221,7 +221,8 @@ def test_run_starts_commands_as_a_shell_does(venv, root):
     layouts.write(root, {"plain": "echo ${LC_CTYPE-unset} $1", "bad": "#!/absent"})
     os.chmod("plain", 0o755), os.chmod("bad", 0o755)
     wrapper = [venv.executable, "-m", "fastimport", "run", "--"]
-    assert run(*wrapper, "./plain", "word", env={}).stdout == "unset word\n"
+    c_locale = {k: v for k, v in venv.environment().items() if not k.startswith(("LC_", "LANG"))}
+    assert run(*wrapper, "./plain", "word", env=c_locale).stdout == "unset word\n"
     assert "#! line" in run(*wrapper, "./bad", check=False).stderr
 
 
