@@ -25,7 +25,7 @@ def site_milliseconds(venv, **settings):
 
 def status_milliseconds(venv, **settings):
     start = time.perf_counter()
-    venv.python("-c", COMMAND, "status", **settings)
+    venv.python("-Pc", COMMAND, "status", **settings)
     return (time.perf_counter() - start) * 1000
 
 
@@ -34,7 +34,9 @@ def report_overheads(root):
     (control.packages / "fastimport.pth").write_text("import sys\n")
     path = ":".join(layouts.synthetic(Path(root, "status"), layouts.prefixes, 500))
     measurements = {
-        "`import fastimport; fastimport.enable()`": lambda: float(venv.python("-c", ENABLE).stdout),
+        "`import fastimport; fastimport.enable()`": lambda: float(
+            venv.python("-Pc", ENABLE).stdout
+        ),
         "Installed but off, beyond a one-line `.pth` file": lambda: (
             site_milliseconds(venv) - site_milliseconds(control)
         ),

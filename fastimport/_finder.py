@@ -110,12 +110,11 @@ def listing_of(finder: "Any") -> Listing | None:
 def detach(finder: "Any") -> None:
     listing = finder.__dict__.pop("_listing", None)
     if listing is not None:
-        listing.finder = None
+        listing.generation, listing.finder = -1, None
 
 
 def attach(finder: "Any", listing: Listing) -> Listing:
     detach(finder)
-    listing.finder = finder
     attributes = finder.__dict__
     attributes["_path_cache"] = listing.names
     attributes["_path_mtime"] = listing.stamp[1]

@@ -81,7 +81,7 @@ class Listing:
         self.mtime = mtime
         self.stamp = (path, mtime)
         self.names = names
-        self.finder: Any = None
+        self.finder: Any = None  # Set only for `recent`, since it makes a cycle.
         self.generation = state.generation
         self.frozen = is_frozen(path, mtime)
         self.made = time.time()

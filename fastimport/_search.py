@@ -104,7 +104,7 @@ def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
                 if listing is None:
                     break
                 recent.extend([None] * (index + 1 - len(recent)))
-                recent[index] = listing
+                recent[index], listing.finder = listing, finder
             if not listing.sketched:
                 listing.draw_sketch()
             if listing.sketch[byte] & bit and candidates_for(finder, listing, tail):

@@ -14,9 +14,10 @@ from benchmarks.applications.workspace import HERE, PROGRAMS, Workspace, say
 def main():
     by_name = {setup.__name__: setup for setup in SETUPS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=by_name, help="print these, and write nothing")
+    parser.add_argument("--only", nargs="+", choices=by_name, help="time only these set-ups")
     parser.add_argument("--rounds", type=int, help="instead of each set-up's own number")
     parser.add_argument("--work", default=".work/bench", help="where to keep the distributions")
+    parser.add_argument("--write", action="store_true", help="write docs/ even with --only")
     options = parser.parse_args()
 
     workspace = Workspace(options.work, (HERE / "requirements.txt").read_text())
@@ -36,7 +37,7 @@ def main():
                     f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}"
                 )
                 print(f"\n{sections[-1]}\n", flush=True)
-    if options.only:
+    if options.only and not options.write:
         return
 
     python = f"CPython {platform.python_version()}"
