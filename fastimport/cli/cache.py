@@ -1,10 +1,14 @@
 """`fastimport cache`: fill, inspect and empty the bytecode cache."""
 
 import collections
+import contextlib
 import functools
 import json
+import multiprocessing
 import os
+import signal
 import sys
+import threading
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -34,19 +38,33 @@ def existing_cache(options: Namespace) -> Cache:
 
 def sources_below(paths: list[str]) -> Iterator[str]:
     """Yield each source file that an import could reach, through symbolic links too."""
-    seen = set()
-    for path in paths:
-        if os.path.isfile(path) and path.endswith(".py"):
-            yield path
-        for directory, children, files in os.walk(path, followlinks=True):
-            real = os.path.realpath(directory)
-            if real in seen:
-                children.clear()
-                continue
-            seen.add(real)
-            # Nothing is imported from below a dot, unless that directory is named itself.
-            children[:] = [child for child in children if not child.startswith(".")]
-            yield from (os.path.join(directory, file) for file in files if file.endswith(".py"))
+    yield from (path for path in paths if path.endswith(".py") and os.path.isfile(path))
+    # Not os.walk, which recurses on 3.11.
+    pending, seen = [os.path.realpath(path) for path in paths if path], set()
+    while pending:
+        if (directory := pending.pop()) in seen:
+            continue
+        seen.add(directory)
+        with contextlib.suppress(OSError):
+            for entry in list(os.scandir(directory)):
+                if not os.path.isdir(entry):
+                    if entry.name.endswith(".py"):
+                        yield entry.path
+                elif not entry.name.startswith("."):  # Nothing is imported from below a dot.
+                    pending.append(os.path.realpath(entry) if entry.is_symlink() else entry.path)
+
+
+def start_worker() -> None:
+    """Tie this worker to its parent, which cannot stop it when it is killed itself."""
+
+    def exit_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C for all.
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 worker_cache = functools.cache(open_cache)
@@ -77,7 +95,7 @@ def warm(options: Namespace) -> int:
         if not os.path.exists(path):
             raise Failure(f"{path} does not exist; name source files or directories")
     sources = list(sources_below(options.paths or sys.path))
-    pool = ProcessPoolExecutor()
+    pool = ProcessPoolExecutor(initializer=start_worker)
     try:
         outcomes = pool.map(functools.partial(warm_file, cache.directory), sources, chunksize=32)
         counts = collections.Counter(progress(outcomes, len(sources), "Compiling"))
