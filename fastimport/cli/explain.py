@@ -1,24 +1,36 @@
 """`fastimport explain`: where a name resolves, found without importing it or its parents."""
 
 import json
-import os
 import pkgutil
 import re
 import sys
 from argparse import Namespace
 from dataclasses import asdict, dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
-from pathlib import Path
 from types import ModuleType
 
 from fastimport.cli import Failure, search_path
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_rows
 
+SHIM = re.compile(rb"^[^#\n]*\b(extend_path|declare_namespace)\(\s*(\w+=)?__", re.MULTILINE)
 
-def extends_path(origin: str | None) -> bool:
-    """Say whether a package's __init__ looks like a shim that merges its copies."""
-    source = Path(origin).read_bytes() if origin and os.path.isfile(origin) else b""
-    return re.search(rb"(extend_path|declare_namespace)\(__", source) is not None
+
+def locations_of(spec: ModuleSpec) -> list[str] | None:
+    """Return a package's __path__, as it would be after a shim that merges its copies has run."""
+    if spec.submodule_search_locations is None:
+        return None
+    locations = list(spec.submodule_search_locations)
+    try:
+        source = spec.loader.get_data(spec.origin)  # type: ignore[union-attr]
+    except (AttributeError, OSError):
+        return locations
+    if not SHIM.search(source):
+        return locations
+    own_path, sys.path = sys.path, search_path()
+    try:
+        return pkgutil.extend_path(locations, spec.name)
+    finally:
+        sys.path = own_path
 
 
 @dataclass
@@ -35,17 +47,14 @@ class Resolution:
 
     def offer(self, spec: ModuleSpec, finder: object) -> None:
         """Take note of a copy. They are offered in the order in which they would win."""
-        locations = spec.submodule_search_locations
-        if self.locations and locations and extends_path(self.origin):
-            self.locations += [place for place in locations if place not in self.locations]
-        elif self.found:
-            self.shadowed += [spec.origin] if spec.origin else locations or []
+        if self.found:
+            places = [spec.origin] if spec.origin else spec.submodule_search_locations or []
+            self.shadowed += [place for place in places if place not in (self.locations or [])]
             return
-        self.found, self.origin = True, spec.origin
-        self.locations = None if locations is None else list(locations)
+        self.found, self.origin, self.locations = True, spec.origin, locations_of(spec)
         self.finder = getattr(finder, "__name__", type(finder).__name__)
         package = "package" if spec.origin else "namespace package"
-        self.kind = "module" if locations is None else package
+        self.kind = "module" if self.locations is None else package
 
 
 def offer_path(resolution: Resolution, path: list[str]) -> None:
@@ -101,10 +110,12 @@ def explain(options: Namespace) -> int:
             print("Its parent was not run, and might add it or extend its own __path__.")
     else:
         places = [result.origin] if result.origin else result.locations or []
+        merged = (result.locations or [])[1:] if result.origin else []
         print(f"{paint(name, GREEN)} is a {result.kind}")
         print_rows(
             [
                 *(("from", place) for place in places),
+                *(("extends into", place) for place in merged),
                 ("found by", f"{result.finder}, after {searched}"),
                 *(("shadows", place) for place in result.shadowed or ["nothing"]),
             ]
