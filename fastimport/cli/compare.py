@@ -13,7 +13,7 @@ from typing import Any
 
 from fastimport.cli import Failure
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
-from fastimport.cli.run import cannot_start, environment
+from fastimport.cli.run import BOOT, cannot_start, environment, located
 from fastimport.cli.status import CACHE_REMEDY, settings_in_force
 
 FEW_COMPILES = 3  # Some programs generate a module or two on each run.
@@ -22,24 +22,26 @@ FEW_COMPILES = 3  # Some programs generate a module or two on each run.
 def variants(options: Namespace) -> dict[str, dict[str, str]]:
     """Return each variant's environment. Settings already in force must not blur them."""
     frozen = options.frozen or ["all"]
+    stores_only = [BOOT]  # It holds none of the program, and "none" would thaw the stores too.
     uncached = {"FASTIMPORT_CACHE": "none"}
     environments = {
         "stock": dict(os.environ, FASTIMPORT="0"),
-        "default": environment([os.devnull], None) | uncached,
+        "default": environment(stores_only, None) | uncached,
         "frozen": environment(frozen, None) | uncached,
     }
     if options.cache:
-        environments["cache"] = environment([os.devnull], options.cache)
+        environments["cache"] = environment(stores_only, options.cache)
         environments["frozen+cache"] = environment(frozen, options.cache)
     return environments
 
 
 def time_once(command: list[str], variant: str, variables: dict[str, str]) -> float:
     with tempfile.TemporaryFile("w+", errors="replace") as output:
-        start = time.perf_counter()
         try:
+            found = located(command)
+            start = time.perf_counter()
             exit_code = subprocess.call(
-                command, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                found, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         except (OSError, ValueError) as error:
             raise cannot_start(command, error) from None

@@ -43,6 +43,14 @@ def environment(frozen: list[str], cache: str | None) -> dict[str, str]:
     return variables
 
 
+def located(command: list[str]) -> list[str]:
+    """Look the program up as a shell would. Windows tries our base interpreter's folder first."""
+    program = shutil.which(command[0])
+    if program is None and not os.path.dirname(command[0]):
+        raise FileNotFoundError(command[0])
+    return [program or command[0], *command[1:]]
+
+
 def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
     """Explain, with the exit code that a shell would give."""
     if isinstance(error, FileNotFoundError) and shutil.which(command[0]):
@@ -67,7 +75,7 @@ def become(command: list[str], variables: dict[str, str]) -> int:
         import subprocess
 
         signal.signal(signal.SIGINT, lambda *_: None)
-        return subprocess.call(command, env=variables)
+        return subprocess.call(located(command), env=variables)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -76,7 +84,7 @@ def become(command: list[str], variables: dict[str, str]) -> int:
         if error.errno != errno.ENOEXEC:
             raise
     # As in a shell, a script without a #! line is a shell script.
-    os.execve("/bin/sh", ["sh", shutil.which(command[0]) or command[0], *command[1:]], variables)
+    os.execve("/bin/sh", ["sh", *located(command)], variables)
 
 
 def run(options: Namespace) -> int:
