@@ -107,6 +107,107 @@ def test_lines_added_after_ours_survive(venv):
     assert path.read_text() == "x = 1\n" and is_served(venv)
 
 
+RESAVED = {
+    "BOM": lambda text: b"\xef\xbb\xbf" + text,
+    "no final newline": bytes.rstrip,
+    "trailing spaces": lambda text: text.replace(b"\n", b" \t\n"),
+    "CRLF": lambda text: text.replace(b"\n", b"\r\n"),
+    "CRLF but for the end": lambda text: text.replace(b"\n", b"\r\n").rstrip(),
+    "CR": lambda text: text.replace(b"\n", b"\r"),
+    "a linter's comment": lambda text: text.replace(b"`\n", b"`  # noqa: E702\n"),
+}
+
+
+@pytest.mark.parametrize("save", RESAVED.values(), ids=RESAVED)
+@pytest.mark.parametrize("own", [None, b"x = 1\n"])
+def test_line_is_found_after_an_editor_saved_the_file(venv, save, own):
+    needs_own_sitecustomize(venv)
+    path = venv.packages / "sitecustomize.py"
+    own and path.write_bytes(own)
+    venv.fastimport("install", "--sitecustomize", "--frozen", HOSTILE)
+    path.write_bytes(saved := save(path.read_bytes()))
+    assert "Removed" in venv.fastimport("uninstall").stdout
+    assert (path.read_bytes() == save(own)) if own else not path.exists()
+
+    path.write_bytes(saved)
+    venv.fastimport("install", "--sitecustomize")
+    assert path.read_bytes().count(b"_start(") == 1 and status(venv)["settings"]["frozen"] == []
+
+
+CALL = repr(
+    "try: from fastimport import _start\nexcept ImportError: pass\n"
+    "else: _start('install', frozen=True, cache=None)"
+)
+MARK = "  # line added by `fastimport install`\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "number"),
+    [
+        (f"import sys\n\nexec(\n    {CALL},\n    {{}},\n){MARK}", 4),
+        (f"if True:\n    import sys; exec({CALL}, {{}}){MARK}", 2),
+        (f"import sys; exec({CALL}, {{}}); mine = 1{MARK}", 1),
+    ],
+    ids=["formatted", "indented", "shared"],
+)
+def test_a_rewritten_line_is_pointed_out_and_left(venv, content, number):
+    needs_own_sitecustomize(venv)
+    layouts.write(venv.packages, {"sitecustomize.py": content})
+    before = venv.contents()
+    for command in (["uninstall"], ["install"], ["install", "--sitecustomize"]):
+        process = venv.fastimport(*command, check=False)
+        assert (process.returncode, process.stdout, venv.contents()) == (1, "", before)
+        assert "sitecustomize.py" in process.stderr and f"line {number} " in process.stderr
+
+
+def test_a_line_that_is_commented_out_is_no_obstacle(venv):
+    layouts.write(venv.packages, {"sitecustomize.py": f"# import sys; exec({CALL}, {{}}){MARK}"})
+    assert "Nothing" in venv.fastimport("uninstall").stdout
+
+
+def test_uninstall_points_out_a_copy_of_the_line(venv):
+    venv.fastimport("install")
+    shutil.copy(venv.packages / "fastimport-install.pth", venv.packages / "copy.pth")
+    process = venv.fastimport("uninstall", check=False)
+    assert process.returncode == 1 and "copy.pth" in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"a.pth": "import sys; sys.path_hooks = type('L', (list,), {})(sys.path_hooks)"}, "plain"),
+        ({"a.pth": f"import sys; exec({CALL}, {{}})"}, "a.pth"),
+        ({"z.pth": "import fastimport; fastimport.enable(frozen=True)"}, "frozen=True"),
+        ({"z.pth": "import fastimport; fastimport.disable()"}, "z.pth"),
+    ],
+    ids=["obstacle", "older line", "later settings", "switched off"],
+)
+def test_install_names_what_defeats_it(venv, files, cause):
+    layouts.write(venv.packages, files)
+    before = venv.contents()
+    process = venv.fastimport("install", check=False)
+    assert (process.returncode, process.stdout, venv.contents()) == (1, "", before)
+    assert cause in process.stderr and "Traceback" not in process.stderr
+
+
+def test_failed_install_keeps_the_earlier_one(venv):
+    needs_own_sitecustomize(venv)
+    venv.fastimport("install")
+    layouts.write(venv.packages, {"sitecustomize.py": "1 / 0\n"})
+    before = venv.contents()
+    process = venv.fastimport("install", "--sitecustomize", check=False)
+    assert "ZeroDivisionError" in process.stderr and venv.contents() == before
+
+
+def test_install_is_not_misled_by_its_surroundings(venv):
+    needs_own_sitecustomize(venv)
+    layouts.write(venv.packages, {"a.pth": "import atexit; print('{'); atexit.register(print, 1)"})
+    venv.fastimport("install", "--frozen", "all")
+    install = [venv.executable, "-m", "fastimport", "install", "--sitecustomize"]
+    output = venv.fastimport("run", "--", *install, FASTIMPORT_FROZEN="all").stdout
+    assert "Wrote" in output and "FASTIMPORT_FROZEN is set" in output
+
+
 def test_someone_elses_sitecustomize_is_not_displaced(venv, root):
     layouts.write(root, {"other/sitecustomize.py": ""})
     layouts.write(venv.packages, {"other.pth": str(root / "other")})
@@ -224,6 +325,15 @@ def test_run_starts_commands_as_a_shell_does(venv, root):
     c_locale = {k: v for k, v in venv.environment().items() if not k.startswith(("LC_", "LANG"))}
     assert run(*wrapper, "./plain", "word", env=c_locale).stdout == "unset word\n"
     assert "#! line" in run(*wrapper, "./bad", check=False).stderr
+
+
+def test_run_looks_the_program_up_where_there_is_no_exec(venv):
+    program = """if True:
+        import os, types, fastimport.cli.run as run
+        run.os = types.SimpleNamespace(name="nt", path=os.path)
+        run.become(["sh", "-c", "echo $0"], dict(os.environ))
+    """
+    assert venv.python("-c", program).stdout == f"{shutil.which('sh')}\n"
 
 
 def test_run_respects_the_veto(venv):

@@ -1,6 +1,7 @@
 """`fastimport install` and `uninstall`: one line, in a file that every start-up runs."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -9,18 +10,29 @@ import subprocess
 import sys
 import sysconfig
 from argparse import Namespace
+from codecs import BOM_UTF8
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 import fastimport
 from fastimport import _settings
 from fastimport._api import open_cache
 from fastimport.cli import Failure
+from fastimport.cli.output import print_advice
+from fastimport.cli.run import BOOT
 
 PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
 ADDED = b"  # line added by `fastimport install`"
 CREATED = b"  # file created by `fastimport install`"
-OUR_LINE = b"^import sys; exec.*(?:%b|%b)" % (re.escape(ADDED), re.escape(CREATED))
+# The statement alone on its line, with any spacing and comment that an editor has left after it.
+OUR_LINE = (
+    rb"import sys; exec\("
+    rb"""(?:"try: from fastimport (?:\\.|[^"\\])*"|'try: from fastimport (?:\\.|[^'\\])*')"""
+    rb", \{\}\)[ \t]*(?:#[^\r\n]*)?"
+)
+NEWLINE = rb"(?:\r\n|\r|\n)"
+OUR_CALL = rb"""[^#]*\b_start\(\\?['"]install"""  # It outlasts a formatter.
 
 
 def startup_line(frozen: list[str], cache: str | None) -> bytes:
@@ -40,8 +52,12 @@ def without_line(content: bytes | None) -> bytes | None:
     """Undo with_line(). None stands for no file."""
     if content is None:
         return None
-    rest = re.sub(OUR_LINE + rb"\r?\n|\n" + OUR_LINE + rb"\Z", b"", content, flags=re.MULTILINE)
-    return None if not rest and CREATED in content else rest
+    text = content.removeprefix(BOM_UTF8)
+    rest = re.sub(rb"(?<![^\r\n])" + OUR_LINE + NEWLINE, b"", text)
+    rest = re.sub(rb"(?:\A|" + NEWLINE + rb")" + OUR_LINE + rb"\Z", b"", rest)
+    if not rest.strip() and CREATED.strip() in content:
+        return None
+    return content.removesuffix(text) + rest
 
 
 def with_line(content: bytes | None, line: bytes) -> bytes:
@@ -49,7 +65,7 @@ def with_line(content: bytes | None, line: bytes) -> bytes:
     content = without_line(content)
     if content is None:
         return line + CREATED + b"\n"
-    if content.endswith(b"\n") or not content:
+    if content.endswith((b"\n", b"\r")) or not content:
         return content + line + ADDED + b"\n"
     return content + b"\n" + line + ADDED
 
@@ -111,11 +127,64 @@ def check_not_hidden(module: Path) -> None:
         )
 
 
-def takes_effect() -> bool:
+def check_not_rewritten(path: Path) -> None:
+    """Once our line is split or indented, the code around it may depend on its parts."""
+    for number, line in enumerate((read(path) or b"").splitlines(), 1):
+        if re.match(OUR_CALL, line) and not re.fullmatch(OUR_LINE, line.removeprefix(BOM_UTF8)):
+            raise Failure(
+                f"fastimport's line in {path} has been reformatted or edited, and cannot be "
+                f"removed safely; delete the exec(...) statement at line {number} yourself"
+            )
+
+
+def new_process() -> dict[str, Any]:
+    """Return the status of a process that has only the start-up files to go by."""
     variables = {k: v for k, v in os.environ.items() if not k.startswith("FASTIMPORT")}
-    check = "import fastimport, sys; sys.exit('install' not in fastimport._core.routes)"
-    child = subprocess.run([sys.executable, "-Pc", check], env=variables, capture_output=True)
-    return child.returncode == 0
+    entries = variables.get("PYTHONPATH", "").split(os.pathsep)
+    variables["PYTHONPATH"] = os.pathsep.join(entry for entry in entries if entry != BOOT)
+    # The NULs set the report apart from whatever the start-up files print.
+    code = (
+        r"import json, fastimport.cli.status as s; print('', json.dumps(s.gather()), '', sep='\0')"
+    )
+    command = [sys.executable, "-Pc", code]
+    child = subprocess.run(command, env=variables, cwd=sys.prefix, capture_output=True)
+    error = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if child.returncode or b"\0" not in child.stdout:
+        raise Failure(f"a new process failed: {error or f'exit code {child.returncode}'}")
+    return json.loads(child.stdout.split(b"\0")[-2]) | {"error": error}
+
+
+def suspects(ours: Path | None = None) -> str:
+    """Name the other start-up files that mention fastimport."""
+    files = [
+        str(path)
+        for entry in dict.fromkeys(sys.path)
+        for pattern in ("*.pth", "sitecustomize.py", "usercustomize.py")
+        for path in Path(entry).glob(pattern)
+        if path != ours and path.name != "fastimport.pth"
+        if os.access(path, os.R_OK) and b"fastimport" in path.read_bytes()
+    ]
+    return " and ".join(files)
+
+
+def check_outcome(path: Path, options: Namespace) -> dict[str, str]:
+    """Fail unless the line in this file takes effect. Return the obstacles that remain."""
+    report = new_process()
+    if report["route"] != "install":
+        remedy = "try without --sitecustomize" if options.sitecustomize else "try --sitecustomize"
+        others = suspects(path)
+        cause = report["obstacles"].get("finder") or report["error"]
+        raise Failure(
+            f"a line in {path} had no effect: {cause or (f'see {others}' if others else remedy)}"
+        )
+    frozen, cache = report["settings"]["frozen"], report["settings"]["cache"]
+    if (frozen, cache) != ("all" in options.frozen or options.frozen, options.cache):
+        source = suspects(path) or "the code that calls fastimport.enable() at start-up"
+        raise Failure(
+            f"other settings (frozen={frozen}, cache={cache}) override a line in {path}; "
+            f"take them out of {source}"
+        )
+    return report["obstacles"]
 
 
 def install(options: Namespace) -> int:
@@ -128,29 +197,47 @@ def install(options: Namespace) -> int:
     if options.cache:
         open_cache(options.cache)
 
-    before = read(path)
-    changed = write(path, with_line(before, startup_line(options.frozen, options.cache)))
-    if not takes_effect():
-        write(path, before)
-        remedy = "try without --sitecustomize" if options.sitecustomize else "try --sitecustomize"
-        raise Failure(f"a line in {path} had no effect, so nothing was changed; {remedy}")
-    remove_line(other)
+    before = {file: read(file) for file in (path, other)}
+    try:
+        for file in before:
+            check_not_rewritten(file)
+        changed = write(path, with_line(before[path], startup_line(options.frozen, options.cache)))
+        moved = write(other, without_line(before[other]))
+        obstacles = check_outcome(path, options)
+    except Failure as failure:
+        for file, content in before.items():
+            write(file, content)
+        raise Failure(f"nothing was changed, since {failure}") from None
+    if moved:
+        print_removed(other)
     print(f"Wrote {path}" if changed else f"Already installed in {path}")
+    obstacles.pop("extension", None)
+    print_advice(f"The {part} steps aside: {reason}." for part, reason in obstacles.items())
+    print_advice(
+        f"{name} is set, and overrides the installed setting."
+        for name in ("FASTIMPORT_FROZEN", "FASTIMPORT_CACHE")
+        if os.environ.get(name, "").strip()
+    )
     if _settings.vetoed():
         _settings.complain("it stays off while FASTIMPORT=0 is set")
     return 0
 
 
-def remove_line(path: Path) -> bool:
-    changed = write(path, without_line(read(path)))
-    if changed:
-        print(f"Removed fastimport's line from {path}" if path.exists() else f"Removed {path}")
-    return changed
+def print_removed(path: Path) -> None:
+    print(f"Removed fastimport's line from {path}" if path.exists() else f"Removed {path}")
 
 
 def uninstall(options: Namespace) -> int:
     scopes = [True] if options.user else [False, True] if site.ENABLE_USER_SITE else [False]
-    removed = [remove_line(path) for user in scopes for path in startup_files(user)]
-    if not any(removed):
+    paths = [path for user in scopes for path in startup_files(user)]
+    removed = [path for path in paths if write(path, without_line(read(path)))]
+    for path in removed:
+        print_removed(path)
+    for path in paths:
+        check_not_rewritten(path)
+    if not options.user and new_process()["route"] == "install":
+        source = suspects() or "a module that is imported at start-up"
+        raise Failure(f"a copy of fastimport's line still switches it on; delete it from {source}")
+    if not removed:
         print("Nothing to remove: `fastimport install` has not been run here")
     return 0
