@@ -1,9 +1,13 @@
 """The reports and the cache commands."""
 
+import contextlib
 import json
 import os
 import pty
+import shutil
+import signal
 import subprocess
+import time
 
 import pytest
 
@@ -99,6 +103,35 @@ def test_explain_follows_shims_and_aliases(venv, root):
     assert report(venv, "explain", "os.path")["found"]
 
 
+@pytest.mark.parametrize(
+    "init",
+    [
+        "__path__ = __import__('pkgutil').extend_path(__path__, __name__)",
+        "from pkgutil import extend_path\n__path__ = extend_path(\n    __path__, __name__\n)",
+        "# __path__ = extend_path(__path__, __name__)",
+    ],
+    ids=["plain", "wrapped", "commented out"],
+)
+@pytest.mark.parametrize("first", ["a", "a.zip"])
+def test_explain_merges_the_copies_that_an_import_merges(venv, root, init, first):
+    packages = ["a/g", "a/g/sub", "b/g", "b/g/sub", "c/g"]
+    layouts.write(root, {f"{package}/__init__.py": init for package in packages})
+    layouts.write(root, dict.fromkeys(["a/g/m.py", "b/g/m.py", "g/sub/", "bare/g/"], ""))
+    layouts.write(root, {"c/g.pkg": f"{root}/listed"})
+    shutil.make_archive("a", "zip", "a")
+    path = {"PYTHONPATH": f"{first}:bare:b:c"}
+    for name in ("g", "g.m", "g.sub"):
+        program = (
+            f"import json, {name} as m; print(json.dumps([m.__file__, vars(m).get('__path__')]))"
+        )
+        imported = json.loads(venv.python("-c", program, **path).stdout)
+        explained = report(venv, "explain", name, **path)
+        assert [explained["origin"], explained["locations"]] == imported
+        assert not set(explained["shadowed"]) & set(explained["locations"] or [])
+    shown = venv.fastimport("explain", "g", **path).stdout
+    assert (f"extends into    {root}/b/g\n" in shown) == (not init.startswith("#"))
+
+
 def test_status_points_out_a_cache_that_would_be_refused(venv, root):
     layouts.write(root, {"cache/": ""}).joinpath("cache").chmod(0o777)
     assert "another user" in venv.fastimport("status", FASTIMPORT_CACHE="cache").stdout
@@ -117,6 +150,11 @@ def test_compare_interleaves_distinct_variants(venv, root):
     assert log[:5] == ["000", "100", "110", "101", "111"] and log[5:10] == log[1:5] + log[:1]
     assert list(result["results"]) == ["stock", "default", "frozen", "cache", "frozen+cache"]
     assert len(log) == 15 and result["lookups"] > 0
+
+
+def test_compare_looks_the_program_up_and_freezes_only_real_directories(venv):
+    script = 'test "$0" = "$(command -v sh)" && test -d "${FASTIMPORT_FROZEN#all}/"'
+    venv.fastimport("compare", "-n1", "--cache", "c", "--", "sh", "-c", script)
 
 
 def test_compare_says_when_fastimport_took_no_part(venv):
@@ -168,3 +206,31 @@ def test_cache_warm_info_and_clear(venv, root):
     assert "Removed 2 entries" in venv.fastimport("cache", "clear", **cache).stdout
     left = {str(p.relative_to(root / "cache")) for p in (root / "cache").rglob("*") if p.is_file()}
     assert left == set(strangers)
+
+
+def test_cache_warm_reaches_the_bottom_of_a_deep_tree(venv):
+    with contextlib.ExitStack() as cleanup:  # rmtree recurses too.
+        for depth in range(1, 1101):
+            os.mkdir(directory := "d/" * depth)
+            cleanup.callback(os.rmdir, directory)
+        open(directory + "m.py", "x").close()
+        cleanup.callback(os.remove, directory + "m.py")
+        assert "1 compiled" in venv.fastimport("cache", "warm", "--cache", "c", "d").stdout
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_cache_warm_leaves_no_worker_behind(venv, root, name):
+    sources = {f"m{n}.py": f"def f(a): return a + {n}\n" * 1000 for n in range(300)}
+    layouts.write(root / "src", sources)
+    command = [venv.executable, "-m", "fastimport", "cache", "warm", "--cache", "c", "src"]
+    options = {"env": venv.environment(), "stdout": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen(command, **options) as process:
+        while process.poll() is None and not any(root.glob("c/*/*")):
+            time.sleep(0.01)
+        process.send_signal(signal.Signals[name])
+        try:
+            process.communicate(timeout=20)  # The pipe stays open while any worker lives.
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    assert process.returncode == -signal.Signals[name]
