@@ -18,8 +18,8 @@ from distutils.command.install_data import install_data  # isort: skip (setuptoo
 
 # In order of dependence. They become one extension, since each file costs time at start-up.
 HOT_PATH = [
-    *("_stock", "_syscalls", "_state", "_listing", "_finder", "_search"),
-    *("_loading", "_metadata", "_activation", "_settings", "_api"),
+    *("_system", "_stock", "_syscalls", "_state", "_listing", "_finder", "_search", "_cache"),
+    *("_compiling", "_loading", "_metadata", "_activation", "_settings", "_api"),
 ]
 IMPORT_WITHIN_HOT_PATH = re.compile(
     rf"^from fastimport\.({'|'.join(HOT_PATH)}) import (\([^)]*\)|.*)$", re.MULTILINE

@@ -1,5 +1,6 @@
 /* Reading order: encoding paths, one stat, probing one directory, checking many, listing.
- * No descriptor outlives the call that opened it. */
+ * No descriptor outlives the call that opened it. Buffers are on the heap, since a thread's
+ * stack can be as small as 32 kB. */
 #include "syscalls.h"
 
 #include <dirent.h>
@@ -128,14 +129,6 @@ directory_mtime(PyObject *name)
     return is_directory ? seconds(status.st_mtim) : NO_DIRECTORY;
 }
 
-double
-directory_ctime(PyObject *name, double mtime)
-{
-    struct stat status;
-    int is_same = stat_by_name(name, &status) > 0 && seconds(status.st_mtim) == mtime;
-    return is_same ? seconds(status.st_ctim) : NO_DIRECTORY;
-}
-
 PyObject *
 source_stamp(PyObject *name)
 {
@@ -148,13 +141,12 @@ source_stamp(PyObject *name)
     return PyBytes_FromStringAndSize((char *)stamp, sizeof stamp);
 }
 
-/* `descriptor` is the open directory, or -1 to go by its path. */
+/* `descriptor` is the open directory, or -1 to go by its path. `joined` has PATH_MAX bytes. */
 static int
-is_present(int descriptor, const Path *directory, const Path *name)
+is_present(int descriptor, const Path *directory, const Path *name, char *joined)
 {
-    char joined[PATH_MAX];
     struct stat status;
-    if (name->length == 0 || directory->length + 1 + name->length >= sizeof joined) {
+    if (name->length == 0 || directory->length + 1 + name->length >= PATH_MAX) {
         return 0;
     }
     if (descriptor < 0) {
@@ -169,7 +161,7 @@ is_present(int descriptor, const Path *directory, const Path *name)
 }
 
 static Py_ssize_t
-probe(const Path *directory, double mtime, const Path *names, Py_ssize_t count)
+probe(const Path *directory, double mtime, const Path *names, Py_ssize_t count, char *scratch)
 {
     int check = mtime != UNCHECKED;
     int descriptor = repays_opening(directory->text, directory->length, count + check - 1)
@@ -182,7 +174,7 @@ probe(const Path *directory, double mtime, const Path *names, Py_ssize_t count)
         index = CHANGED;
     }
     else {
-        while (index < count && !is_present(descriptor, directory, &names[index])) {
+        while (index < count && !is_present(descriptor, directory, &names[index], scratch)) {
             index++;
         }
     }
@@ -196,7 +188,7 @@ Py_ssize_t
 first_present(PyObject *directory, double mtime, PyObject *candidates)
 {
     Py_ssize_t count = PyList_GET_SIZE(candidates), index = -2;
-    Path *paths = PyMem_New(Path, count + 1);
+    Path *paths = PyMem_Malloc((count + 1) * sizeof(Path) + PATH_MAX);
     if (paths == NULL) {
         PyErr_NoMemory();
         return -2;
@@ -204,7 +196,7 @@ first_present(PyObject *directory, double mtime, PyObject *candidates)
     if (encode(directory, &paths[count]) == 0) {
         if (encode_firsts(candidates, paths, count) == 0) {
             Py_BEGIN_ALLOW_THREADS
-            index = probe(&paths[count], mtime, paths, count);
+            index = probe(&paths[count], mtime, paths, count, (char *)(paths + count + 1));
             Py_END_ALLOW_THREADS
             release(paths, count);
         }
@@ -227,7 +219,6 @@ is_below(const Path *path, const Path *model, size_t length)
 static int
 open_shared_parent(const Path *paths, Py_ssize_t count, size_t *length, Py_ssize_t *size)
 {
-    char parent[PATH_MAX];
     size_t shared = 0;
     Py_ssize_t members = 0;
 
@@ -242,13 +233,12 @@ open_shared_parent(const Path *paths, Py_ssize_t count, size_t *length, Py_ssize
     while (members < count && is_below(&paths[members], &paths[0], shared)) {
         members++;
     }
-    if (members < 2 || shared >= sizeof parent
-        || !repays_opening(paths[0].text + 1, shared ? shared - 1 : 0, members - 1)) {
+    if (members < 2 || !repays_opening(paths[0].text + 1, shared ? shared - 1 : 0, members - 1)) {
         return -1;
     }
-    memcpy(parent, paths[0].text, shared);
-    parent[shared] = '\0';
-    int descriptor = open_to_walk(parent);
+    char *parent = strndup(paths[0].text, shared);
+    int descriptor = parent == NULL ? -1 : open_to_walk(parent);
+    free(parent);
     if (descriptor >= 0) {
         *length = shared;
         *size = members;
@@ -283,20 +273,24 @@ first_change(const Path *paths, const double *mtimes, Py_ssize_t count)
 Py_ssize_t
 count_unchanged(PyObject *stamps)
 {
-    Path paths[STAMP_BATCH];
-    double mtimes[STAMP_BATCH];
-    Py_ssize_t count = Py_MIN(PyList_GET_SIZE(stamps), STAMP_BATCH), unchanged;
+    Py_ssize_t count = PyList_GET_SIZE(stamps), unchanged = -1;
+    Path *paths = PyMem_New(Path, count);
+    double *mtimes = PyMem_New(double, count);
 
-    if (encode_firsts(stamps, paths, count) < 0) {
-        return -1;
+    if (paths == NULL || mtimes == NULL) {
+        PyErr_NoMemory();
     }
-    for (Py_ssize_t i = 0; i < count; i++) {
-        mtimes[i] = PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(PyList_GET_ITEM(stamps, i), 1));
+    else if (encode_firsts(stamps, paths, count) == 0) {
+        for (Py_ssize_t i = 0; i < count; i++) {
+            mtimes[i] = PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(PyList_GET_ITEM(stamps, i), 1));
+        }
+        Py_BEGIN_ALLOW_THREADS
+        unchanged = first_change(paths, mtimes, count);
+        Py_END_ALLOW_THREADS
+        release(paths, count);
     }
-    Py_BEGIN_ALLOW_THREADS
-    unchanged = first_change(paths, mtimes, count);
-    Py_END_ALLOW_THREADS
-    release(paths, count);
+    PyMem_Free(paths);
+    PyMem_Free(mtimes);
     return unchanged;
 }
 
@@ -367,10 +361,6 @@ read_directory(PyObject *name, PyObject *names, PyObject *files)
         Py_BEGIN_ALLOW_THREADS
         close(descriptor);
         Py_END_ALLOW_THREADS
-    }
-    /* Only now is it known that stock would have listed it. A hook that objects still stops us. */
-    if (outcome < 0 || (outcome > 0 && PySys_Audit("os.listdir", "O", name) < 0)) {
-        return -1;
     }
     return outcome > 0 ? mtime : NO_DIRECTORY;
 }

@@ -7,12 +7,10 @@
 
 #include <Python.h>
 
-#define STAMP_BATCH 512
 #define UNCHECKED (-1)
 #define CHANGED (-1)
 
 double directory_mtime(PyObject *path);
-double directory_ctime(PyObject *path, double mtime);
 PyObject *source_stamp(PyObject *path);
 Py_ssize_t first_present(PyObject *directory, double mtime, PyObject *candidates);
 Py_ssize_t count_unchanged(PyObject *stamps);

@@ -1,7 +1,6 @@
 cdef extern from "syscalls.h":
-    enum: STAMP_BATCH, UNCHECKED, CHANGED
+    enum: UNCHECKED, CHANGED
     double directory_mtime(str path) except? -1
-    double directory_ctime(str path, double mtime) except? -1
     bytes source_stamp(str path)
     Py_ssize_t first_present(str directory, double mtime, list candidates) except -2
     Py_ssize_t count_unchanged(list stamps) except -1

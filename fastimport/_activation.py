@@ -11,8 +11,10 @@ from fastimport._state import state
 from fastimport._stock import (
     FOLDS_CASE,
     SUPPORTED,
+    Method,
     NamespacePath,
     PathFinder,
+    SourceFileLoader,
     SourceLoader,
     bare,
     compiler_parts,
@@ -22,7 +24,9 @@ from fastimport._stock import (
     hook_parts,
     is_stock,
     loader_parts,
+    missing,
 )
+from fastimport._system import borrow_functions, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +36,7 @@ if TYPE_CHECKING:
 STAND_INS: "tuple[tuple[Any, str, Any], ...]" = (
     (PathFinder, "_get_spec", classmethod(_get_spec)),
     (PathFinder, "find_distributions", staticmethod(find_distributions)),
-    (SourceLoader, "get_code", get_code),
+    (SourceLoader, "get_code", Method(get_code)),
     (external, "_get_cached", _get_cached),
 )
 
@@ -46,18 +50,25 @@ def finder_obstacle() -> str | None:
         return "this interpreter is not CPython 3.11 to 3.15"
     if sys.flags.verbose:
         return "-v asks for the stock importer's messages"
-    if FOLDS_CASE and external._relax_case():
-        return "PYTHONCASEOK is set"
     if type(sys.path_hooks) is not list or type(sys.path_importer_cache) is not dict:
         return "sys.path_hooks or sys.path_importer_cache is not a plain list or dict"
-    return unknown(finder_parts.patched())
+    reason = unknown(missing[0] if missing else borrow_functions() or finder_parts.patched())
+    if reason is None and FOLDS_CASE and external._relax_case():
+        return "PYTHONCASEOK is set"
+    return reason
 
 
 def current_obstacles() -> dict[str, str | None]:
     """Say why each part steps aside now, if it does."""
-    loader = unknown(loader_parts.patched() if "get_code" in state.replaced else "get_code")
-    cache = state.settings["cache"] and (loader or unknown(compiler_parts.patched()))
-    return {"finder": finder_obstacle(), "loader": loader, "cache": cache}
+    ours = bare(vars(PathFinder).get("_get_spec")) is _get_spec
+    finder = finder_obstacle() or unknown(None if ours else "_get_spec")
+    ours = type(SourceFileLoader.get_code) is Method
+    loader = unknown(loader_parts.patched() if ours else "get_code")
+    if external._get_cached is not _get_cached:
+        loader = loader or unknown("_get_cached")
+    cache = state.settings["cache"]
+    cache = cache and (loader or unknown(compiler_parts.patched()) or cache.failures[0])
+    return {"finder": finder, "loader": loader, "cache": cache}
 
 
 def activate(
@@ -65,30 +76,30 @@ def activate(
 ) -> str | None:
     """Switch on with these settings, or say why not."""
     if not state.enabled:
-        finder_parts.start()
-        hook_parts.start()
-        loader_parts.start()
         loop = bare(vars(PathFinder).get("_get_spec"))
         known = loop is _get_spec or is_stock(loop, "_get_spec")
         reason = finder_obstacle() or unknown(None if known else "_get_spec")
         if reason is not None:
             return reason
-    if cache is not None:
-        compiler_parts.start()
-    state.settings.update(frozen=frozen, cache=cache)
-    state.freeze_stores = freeze_stores
-    state.epoch = NamespacePath._epoch
-    forget_listings()
-
-    for owner, name, stand_in in STAND_INS:
-        function = bare(vars(owner).get(name))
-        if is_stock(function, name):
-            state.replaced[name] = function
-            setattr(owner, name, stand_in)
-    install_hook()
-    state.enabled = True
-    for finder in list(sys.path_importer_cache.values()):
-        adopt(finder)
+    # A first look raises audit events, which an import must not.
+    hook_parts.patched(), loader_parts.patched(), cache and compiler_parts.patched()
+    try:
+        system.acquire_lock()  # No import searches meanwhile, and no other thread switches.
+        state.settings.update(frozen=frozen, cache=cache)
+        state.freeze_stores = freeze_stores
+        state.epoch = NamespacePath._epoch
+        forget_listings()
+        for owner, name, stand_in in STAND_INS:
+            function = bare(vars(owner).get(name))
+            if is_stock(function, name):
+                state.replaced[name] = function
+                setattr(owner, name, stand_in)
+        install_hook()
+        state.enabled = True
+        for finder in list(sys.path_importer_cache.values()):
+            adopt(finder)
+    finally:
+        system.release_lock()
     return None
 
 
@@ -107,15 +118,18 @@ def install_hook() -> None:
 
 def deactivate() -> None:
     """Switch off. Where someone has wrapped a function of ours, it stays and calls stock."""
-    state.enabled = False
-    forget_listings()
-    for owner, name, stand_in in STAND_INS:
-        if bare(vars(owner).get(name)) is bare(stand_in):
-            function = state.replaced[name]
-            setattr(
-                owner, name, function if bare(stand_in) is stand_in else type(stand_in)(function)
-            )
-    while path_hook in sys.path_hooks:
-        sys.path_hooks.remove(path_hook)
-    for finder in list(sys.path_importer_cache.values()):
-        release(finder)
+    try:
+        system.acquire_lock()
+        state.enabled = False
+        forget_listings()
+        for owner, name, stand_in in STAND_INS:
+            if bare(vars(owner).get(name)) is bare(stand_in):
+                function = state.replaced[name]
+                wrapped = bare(stand_in) is not stand_in
+                setattr(owner, name, type(stand_in)(function) if wrapped else function)
+        while path_hook in sys.path_hooks:
+            sys.path_hooks.remove(path_hook)
+        for finder in list(sys.path_importer_cache.values()):
+            release(finder)
+    finally:
+        system.release_lock()

@@ -1,12 +1,13 @@
 """The public functions."""
 
 from fastimport._activation import activate, current_obstacles, deactivate
+from fastimport._cache import Cache
 from fastimport._finder import FastFinder as FastFinder
 from fastimport._settings import (
+    cache_argument,
     cache_variable,
     complain,
     coverage,
-    directory_argument,
     frozen_argument,
     frozen_variable,
     size_variable,
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from os import PathLike
     from typing import Any, Literal
-
-    from fastimport._cache import Cache
 
     Directory = str | PathLike[str]
 
@@ -43,7 +42,7 @@ def enable(
     False for none. None takes the setting from FASTIMPORT_FROZEN or FASTIMPORT_CACHE.
     """
     trees = None if frozen is None else frozen_argument(frozen, "frozen")
-    directory = None if cache is None or cache is False else directory_argument(cache, "cache")
+    directory = None if cache is None else cache_argument(cache, "cache")
     switch("FASTIMPORT")  # Reports a word that may have been meant as "off".
     if vetoed():
         disable()
@@ -65,10 +64,8 @@ def enable(
     in_force.update(frozen=trees, cache=directory)
 
 
-def open_cache(directory: str) -> "Cache":
-    import fastimport._cache
-
-    return fastimport._cache.Cache(directory, size_variable("FASTIMPORT_CACHE_SIZE"))
+def open_cache(directory: str) -> Cache:
+    return Cache(directory, size_variable("FASTIMPORT_CACHE_SIZE"))
 
 
 def start(route: str = "FASTIMPORT", **installed: "Any") -> None:
@@ -114,6 +111,7 @@ class Stats:
     lookups: int  # searches that fastimport served
     deferred: int  # calls passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
+    pyc_reads: int  # .pyc files that fastimport read by itself
     compiles: int  # source files that had to be compiled
     cache_hits: int  # source files whose code came from the bytecode cache
     cache_misses: int  # source files that the bytecode cache was asked for in vain
@@ -123,6 +121,7 @@ class Stats:
             lookups=state.lookups,
             deferred=state.deferred,
             listings=state.listings,
+            pyc_reads=state.pyc_reads,
             compiles=state.compiles,
             cache_hits=state.cache_hits,
             cache_misses=state.cache_misses,

@@ -1,170 +1,68 @@
-"""The bytecode cache: compiled code, stored by the content of its source.
+"""The cache directory: bytes stored by key, checked when read, and kept within a size.
 
 docs/cache.md describes the format and the reasons for it.
 """
 
-import _imp
-import _warnings
-import marshal
-import os
-import stat
-import sys
+from fastimport._system import (
+    SEPARATOR,
+    WINDOWS,
+    Refused,
+    attempt,
+    components,
+    posix,
+    system,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
+    from collections.abc import Callable
+    from os import stat_result
     from typing import Any
-
-# Not through os: programs replace its functions, and the cache is in the real file system.
-system: "Any" = sys.modules[os.name]
 
 FORMAT = b"fic\x01"
 SUFFIX = ".fic"
-HEADER_SIZE = 13  # the format, a checksum, and whether compiling gave a warning
 SHARDS = 64
 DEFAULT_LIMIT = 1 << 30
+BLOCK = 4096
+HOUR = 3600
 
-BINARY = getattr(os, "O_BINARY", 0)
-READ = os.O_RDONLY | BINARY | getattr(os, "O_NONBLOCK", 0)  # A FIFO must not hang us.
-CREATE = os.O_WRONLY | BINARY | os.O_CREAT | os.O_EXCL
-PLAIN_ENCODINGS = (b"utf-8", b"utf8", b"utf_8", b"ascii", b"us-ascii", b"latin-1", b"iso-8859-1")
+BINARY = getattr(posix, "O_BINARY", 0)
+READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
+CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
 
 
 def digest(key: bytes, data: "bytes | memoryview") -> bytes:
     """Return SipHash-1-3 of *data*, as for hash-based .pyc files. Windows' key has 32 bits."""
-    return _imp.source_hash(int.from_bytes(key[:4], "little", signed=True), data)
+    return system.source_hash(int.from_bytes(key[:4], "little", signed=True), data)
 
 
-def compiler_identity() -> bytes:
-    """Describe all that changes what compile() returns and is fixed for the process."""
-    # A new code object keeps its columns unless -X no_debug_ranges is in force.
-    columns = any(span[2] is not None for span in digest.__code__.replace().co_positions())
-    magic = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
-    return repr((FORMAT, magic, sys.version, sys.flags.optimize, columns)).encode()
+def key_for(context: bytes, content: bytes) -> bytes:
+    """Return an entry's key. Its first 8 bytes name the file, and all go into the checksum."""
+    seeds = digest(b"", context)
+    return digest(seeds[:4], content) + digest(seeds[4:], content) + seeds
 
 
-def names_a_codec(source: bytes) -> bool:
-    """Say whether a coding comment names a codec that could return anything."""
-    head = source[: source.find(b"\n", source.find(b"\n") + 1) + 1 or None]
-    for line in head.splitlines()[:2]:
-        if line.lstrip().startswith(b"#"):
-            for declared in line.replace(b"coding=", b"coding:").split(b"coding:")[1:2]:
-                words = declared.replace(b";", b" ").replace(b":", b" ").lower().split()
-                if not words or words[0] not in PLAIN_ENCODINGS:
-                    return True
-    return False
+def checksum(key: bytes, body: "bytes | memoryview") -> bytes:
+    return digest(b"", key + digest(b"", body))
 
 
-def warning_filters() -> "list[Any]":
-    """Return the very list that the interpreter consults."""
-    module: Any = sys.modules.get("warnings", _warnings)
-    if hasattr(module, "_get_filters"):  # From 3.14, the list may belong to the context.
-        return module._get_filters()
-    return getattr(module, "filters", _warnings.filters)
+def with_file(
+    path: str, flags: int, mode: int, action: "Callable[..., Any]", *rest: "Any"
+) -> "Any":
+    """Return action(descriptor, *rest), and close the file whatever a signal handler raises."""
+    opened: list[int] = []
+    try:
+        opened.extend(map(system.open, [path], [flags], [mode]))  # No handler runs within this.
+        return action(opened[0], *rest)
+    finally:
+        if opened:
+            system.close(opened[0])
 
 
-def insists_on_warnings() -> bool:
-    """Say whether a warning from the compiler could be an error, or is wanted every time."""
-    filters = [(rule[0], rule[2]) for rule in warning_filters()]
-    filters.append((getattr(sys.modules.get("warnings"), "defaultaction", "default"), Warning))
-    return any(
-        action in ("error", "always", "all") and issubclass(warning, category)
-        for action, category in filters
-        for warning in (SyntaxWarning, DeprecationWarning, BytesWarning)
-    )
-
-
-def is_entry_name(name: str) -> bool:
-    """Say whether we could have made this file, as an entry or on the way to one."""
-    key, suffix, rest = name.partition(SUFFIX)
-    digits = key + rest.removeprefix(".")
-    return len(key) == 16 and suffix != "" and not digits.strip("0123456789abcdef")
-
-
-def shard_name(number: int) -> str:
-    return f"{number % SHARDS:02x}"
-
-
-def make_directory(path: str) -> None:
-    """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
-    if not system.access(path, os.F_OK):
-        if os.path.dirname(path) != path:
-            make_directory(os.path.dirname(path))
-        try:
-            system.mkdir(path, 0o700)
-        except FileExistsError:
-            pass  # Another process was quicker.
-
-
-class Cache:
-    """A cache directory, checked and ready for use."""
-
-    def __init__(self, directory: str, limit: int | None) -> None:
-        self.directory = directory
-        self.limit = limit or DEFAULT_LIMIT
-        self.identity = compiler_identity()
-        self.owners = (0, system.geteuid()) if os.name == "posix" else None
-        self.room: dict[str, int] = {}  # bytes that each shard can take before we count again
-        try:
-            make_directory(directory)
-            status = system.stat(directory + os.sep + ".")
-        except OSError as error:
-            reason = f"{error.strerror}; name one of your own, or have it shared by chmod -R a+rX"
-            raise type(error)(f"cache directory {directory!r}: {reason}") from None
-        if not self.is_private(status):
-            reason = "another user could write to it; use one of your own, after chmod go-w"
-            raise PermissionError(f"cache directory {directory!r} refused: {reason}")
-        self.mode = stat.S_IMODE(status.st_mode) & 0o755 | 0o700
-        self.writable = system.access(directory, os.W_OK)
-
-    def is_private(self, status: os.stat_result) -> bool:
-        return self.owners is None or (status.st_uid in self.owners and not status.st_mode & 0o022)
-
-    def entry_for(self, source: bytes) -> "Entry | None":
-        if type(source) is not bytes or names_a_codec(source):
-            return None
-        keys = digest(b"", self.identity + b"%d" % sys.get_int_max_str_digits())
-        return Entry(self, digest(keys[:4], source), digest(keys[4:], source) + keys)
-
-    def shards(self) -> list[str]:
-        return [f"{self.directory}{os.sep}{shard_name(number)}" for number in range(SHARDS)]
-
-    def entries_in(self, shard: str) -> list[tuple[float, int, str]]:
-        """Return the last use, size and path of each of our files in a shard."""
-        found = []
-        try:
-            names = system.listdir(shard) if stat.S_ISDIR(system.lstat(shard).st_mode) else []
-        except OSError:
-            return []
-        for name in filter(is_entry_name, names):
-            try:
-                status = system.lstat(path := f"{shard}{os.sep}{name}")
-            except OSError:
-                continue  # Another process pruned it.
-            if stat.S_ISREG(status.st_mode):
-                found.append((max(status.st_atime, status.st_mtime), status.st_size, path))
-        return found
-
-    def make_room(self, shard: str, size: int) -> bool:
-        """Keep one shard within its share of the limit, so that pruning is never a long job."""
-        share = self.limit // SHARDS
-        if size > share:
-            return False
-        if self.room.get(shard, -1) < size:
-            try:
-                system.mkdir(shard, self.mode)
-                entries = []
-            except FileExistsError:
-                entries = sorted(self.entries_in(shard), reverse=True)
-            free = share - sum(entry[1] for entry in entries)
-            wanted = max(size, share // 8)  # No more, since other processes write too.
-            while free < wanted:
-                _, freed, path = entries.pop()
-                remove(path)
-                free += freed
-            self.room[shard] = wanted
-        self.room[shard] -= size
-        return True
+def write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[system.write(descriptor, view) :]
 
 
 def remove(path: str) -> None:
@@ -174,86 +72,170 @@ def remove(path: str) -> None:
         pass
 
 
-class Entry:
-    """The place of one source in the cache. As a context, it notes the compiler's warnings."""
-
-    def __init__(self, cache: Cache, name: bytes, proof: bytes) -> None:
-        self.cache = cache
-        self.shard = f"{cache.directory}{os.sep}{shard_name(name[0])}"
-        self.path = f"{self.shard}{os.sep}{name.hex()}{SUFFIX}"
-        self.proof = name + proof
-        self.warned = False
-
-    def checksum(self, body: "bytes | memoryview") -> bytes:
-        """Bind the body to the source, so that an entry under another's name fails too."""
-        return digest(b"", self.proof + digest(b"", body))
-
-    def load(self, filename: str) -> "CodeType | None":
+def make_directory(path: str) -> None:
+    """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
+    if path and not system.access(path, 0):
+        make_directory(path.rpartition(SEPARATOR)[0])
         try:
-            descriptor = system.open(self.path, READ)
-            try:
-                status = system.fstat(descriptor)
-                # Checked on the open file, since a directory above ours could be swapped.
-                if not self.cache.is_private(status) or status.st_size > self.cache.limit:
-                    return None
-                data = system.read(descriptor, status.st_size)
-            finally:
-                system.close(descriptor)
+            system.mkdir(path, 0o700)
+        except FileExistsError:
+            pass  # Another process was quicker.
+
+
+def audience(source: str, group: int) -> int:
+    """Return the read bits for a copy of a file, so that it shows nobody anything new."""
+    bits, path = 0o044, ""
+    names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
+    for depth, name in enumerate(names, 1):
+        path = f"{path}/{name}"
+        status = system.stat(path)
+        # A directory must be searchable, and the file itself readable.
+        allowed = (status.st_mode if depth == len(names) else status.st_mode << 2) & 0o044
+        if has_access_list(path):
+            return 0
+        if allowed != 0o044:
+            bits &= allowed & 0o040 if status.st_gid == group else 0
+    return bits
+
+
+def has_access_list(path: str) -> bool:
+    try:
+        names = system.listxattr(path) if system.listxattr else []
+    except OSError:
+        return False
+    return "system.posix_acl_access" in names
+
+
+def is_entry_name(name: str) -> bool:
+    """Say whether we could have made this file, as an entry or on the way to one."""
+    key, suffix, rest = name.partition(SUFFIX)
+    digits = key + rest.removeprefix(".")
+    return len(key) == 16 and suffix != "" and not digits.strip("0123456789abcdef")
+
+
+def on_disk(size: int) -> int:
+    return (size + BLOCK - 1) // BLOCK * BLOCK
+
+
+def entries_in(shard: str) -> list[tuple[float, int, str]]:
+    """Return the last use, disk space and path of each of our files in a shard."""
+    found = []
+    try:
+        is_directory = system.lstat(shard).st_mode & 0o170000 == 0o040000
+        names = system.listdir(shard) if is_directory else []
+    except OSError:
+        return []
+    for name in filter(is_entry_name, names):
+        path = f"{shard}{SEPARATOR}{name}"
+        try:
+            status = system.lstat(path)
         except OSError:
-            return None
-        view = memoryview(data)
-        if data[:4] != FORMAT or data[4:12] != self.checksum(view[12:]):
-            return None
-        if data[12] and insists_on_warnings():
-            return None
-        code = marshal.loads(view[HEADER_SIZE:])
-        _imp._fix_co_filename(code, filename)  # type: ignore[attr-defined]
-        return code
+            continue  # Another process pruned it.
+        if status.st_mode & 0o170000 == 0o100000:
+            found.append((max(status.st_atime, status.st_mtime), on_disk(status.st_size), path))
+    return found
 
-    def __enter__(self) -> None:
-        # A filter that never matches sees each warning and changes none. Its match() is a C
-        # function, so no other thread is paused inside it when it is taken out again.
-        self.messages: list[str] = []
-        self.match = self.messages.append
-        self.spy = ("ignore", self, Warning, None, 0)
-        self.filters = warning_filters()
-        self.filters.insert(0, self.spy)
 
-    def __exit__(self, *exception: object) -> None:
-        filters = warning_filters()
-        ahead = filters[: filters.index(self.spy)] if self.spy in filters else [(None, None)]
-        missed = any(type(rule[1]) is not Entry for rule in ahead)  # Filters changed meanwhile.
-        self.warned = missed or bool(self.messages)
-        for candidates in (self.filters, filters):
-            if self.spy in candidates:
-                candidates.remove(self.spy)
-        del self.spy
+class Cache:
+    """A cache directory, checked and ready for use."""
 
-    def store(self, code: "CodeType", source_path: str) -> bool:
-        """Write the entry whole or not at all, and say which."""
-        if not self.cache.writable:
-            return False
-        temporary = f"{self.path}.{system.urandom(8).hex()}"
+    def __init__(self, directory: str, limit: int | None) -> None:
+        self.directory = directory
+        self.limit = limit or DEFAULT_LIMIT
+        self.user = 0 if WINDOWS else system.geteuid()
+        self.now = float("inf")  # by the file system's clock, when we last saw it
+        self.failures: list[str | None] = [None]  # why the last write failed, if it did
         try:
-            body = bytes([self.warned]) + marshal.dumps(code)
-            data = FORMAT + self.checksum(body) + body
-            if not self.cache.make_room(self.shard, len(data)):
-                return False
-            mode = 0o600
-            if self.cache.mode & 0o044:  # Others may read only what they can read as source.
-                mode |= self.cache.mode & system.stat(source_path).st_mode & 0o044
-            descriptor = system.open(temporary, CREATE, mode)
-            try:
-                try:
-                    whole = system.write(descriptor, data) == len(data)
-                finally:
-                    system.close(descriptor)
-                if not whole:
-                    raise OSError("short write")
-                system.replace(temporary, self.path)
-            except BaseException:
-                remove(temporary)
-                raise
-        except (OSError, ValueError):  # marshal refuses code that is nested too deeply.
+            make_directory(directory)
+            status = system.stat(f"{directory}{SEPARATOR}.")
+        except OSError as error:
+            reason = f"{error.strerror}; name one of your own, or have it shared by chmod -R a+rX"
+            raise type(error)(f"cache directory {directory!r}: {reason}") from None
+        if not self.is_private(status):
+            reason = "another user could write to it; use one of your own, after chmod go-w"
+            raise PermissionError(f"cache directory {directory!r} refused: {reason}")
+        self.mode = status.st_mode & 0o755 | 0o700
+        self.writable = system.access(directory, 2)  # W_OK
+
+    def is_private(self, status: "stat_result") -> bool:
+        return WINDOWS or (status.st_uid in (0, self.user) and not status.st_mode & 0o022)
+
+    def shard(self, number: int) -> str:
+        return f"{self.directory}{SEPARATOR}{number % SHARDS:02x}"
+
+    def path(self, key: bytes) -> str:
+        return f"{self.shard(key[0])}{SEPARATOR}{key[:8].hex()}{SUFFIX}"
+
+    def read(self, key: bytes) -> memoryview | None:
+        """Return the body of an entry, unless it is missing, damaged or not to be trusted."""
+        path = self.path(key)
+        try:
+            data = memoryview(attempt(with_file, path, READ, 0, self.read_open_file, path))
+        except Refused:
+            return None
+        return data[12:] if data[:12] == FORMAT + checksum(key, data[12:]) else None
+
+    def read_open_file(self, descriptor: int, path: str) -> bytes:
+        # Checked on the open file, since a directory above ours could be swapped.
+        status = system.fstat(descriptor)
+        if not self.is_private(status) or status.st_size > self.limit:
+            return b""
+        data = system.read(descriptor, status.st_size)
+        if self.writable and max(status.st_atime, status.st_mtime) < self.now - HOUR:
+            try:  # Pruning goes by last use, which many mounts do not record.
+                attempt(system.utime, path)
+                self.now = system.fstat(descriptor).st_mtime
+            except Refused:
+                self.now = 0
+        return data
+
+    def write(self, key: bytes, body: bytes, source: str) -> bool:
+        """Write an entry whole or not at all, and say which. It is as private as *source*."""
+        data = FORMAT + checksum(key, body) + body
+        if not self.writable or on_disk(len(data)) > self.limit // SHARDS - BLOCK:
             return False
+        try:
+            attempt(self.write_file, key, data, source)
+        except Refused as refusal:
+            self.failures[0] = f"cannot write to {self.directory}: {refusal.args[0]!r}"
+            return False
+        self.failures[0] = None
         return True
+
+    def write_file(self, key: bytes, data: bytes, source: str) -> None:
+        shard, chance = self.shard(key[0]), system.urandom(8)
+        if not system.access(shard, 0):
+            try:
+                system.mkdir(shard, self.mode)
+            except FileExistsError:
+                pass
+        # Counting a shard is slow, and no process knows what the others have added. Left to
+        # chance, it happens once for each sixteenth of its share that they all add.
+        size = on_disk(len(data))
+        if int.from_bytes(chance, "little") % (self.limit // SHARDS // 16) < size:
+            self.prune(shard, size)
+        path = self.path(key)
+        temporary = f"{path}.{chance.hex()}"
+        try:
+            with_file(temporary, CREATE, self.mode_for(source, shard), write_all, data)
+            system.replace(temporary, path)
+        except BaseException:
+            if system.access(temporary, 0):
+                remove(temporary)
+            raise
+
+    def mode_for(self, source: str, shard: str) -> int:
+        if WINDOWS or not self.mode & 0o044:
+            return 0o600
+        status = system.stat(shard)
+        group = status.st_gid if status.st_mode & 0o2000 else system.getegid()
+        return 0o600 | self.mode & audience(source, group)
+
+    def prune(self, shard: str, size: int) -> None:
+        """Drop the least recently used entries, until *size* and an eighth of the share is free."""
+        share = self.limit // SHARDS
+        free = share - on_disk(system.stat(shard).st_size) - max(size, share // 8)
+        for _, taken, path in sorted(entries_in(shard), reverse=True):
+            free -= taken
+            if free < 0:
+                remove(path)

@@ -1,12 +1,12 @@
 """Finding a module in one directory, by the stock finder's rules."""
 
 import _frozen_importlib_external
+import sys
 
-from fastimport._listing import Listing, forget_listings, is_frozen, probed_packages, read_listing
+from fastimport._listing import Listing, forget_listings, is_frozen, read_listing
 from fastimport._state import state
 from fastimport._stock import (
     FOLDS_CASE,
-    SEPARATOR,
     FileFinder,
     NamespacePath,
     bootstrap,
@@ -16,6 +16,7 @@ from fastimport._stock import (
     join,
 )
 from fastimport._syscalls import CHANGED, UNCHECKED, directory_mtime, first_present
+from fastimport._system import SEPARATOR, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,14 +108,19 @@ def listing_of(finder: "Any") -> Listing | None:
     return listing if listing is not None and listing.generation == state.generation else None
 
 
+def probed_listing(path: str) -> Listing | None:
+    """Return the listing that a frozen package got when it was probed for its __init__."""
+    parent, _, name = path.rpartition(SEPARATOR)
+    listing = listing_of(sys.path_importer_cache.get(parent))
+    listing = listing.packages.get(name) if listing is not None and listing.frozen else None
+    return listing if listing is not None and listing.path == path else None
+
+
 def detach(finder: "Any") -> None:
-    listing = finder.__dict__.pop("_listing", None)
-    if listing is not None:
-        listing.generation, listing.finder = -1, None
+    finder.__dict__.pop("_listing", None)
 
 
 def attach(finder: "Any", listing: Listing) -> Listing:
-    detach(finder)
     attributes = finder.__dict__
     attributes["_path_cache"] = listing.names
     attributes["_path_mtime"] = listing.stamp[1]
@@ -127,17 +133,25 @@ def refresh(finder: "Any") -> Listing | None:
     path = finder.path
     if type(path) is not str or not is_absolute(path) or type(finder._path_cache) is not set:
         return None
-    mtime = -1.0
+    mtime, frozen = -1.0, is_frozen(path)
     if finder._path_mtime != -1:
-        just_listed = state.generation == state.startup_generation
-        trusted = just_listed and is_frozen(path, finder._path_mtime)
+        trusted = frozen and state.generation == state.startup_generation
         mtime = finder._path_mtime if trusted else directory_mtime(path)
         if mtime == finder._path_mtime:
-            return attach(finder, Listing(path, mtime, finder._path_cache, None))
-    listing = probed_packages.pop(path, None) or read_listing(path)
+            return attach(finder, Listing(path, mtime, finder._path_cache, None, frozen))
+    listing = read_listing(path, frozen)
     if listing is not None:
-        return attach(finder, listing)
+        return attach(finder, audited(listing))
     return list_as_stock(finder, directory_mtime(path) if mtime == -1 else mtime)
+
+
+def audited(listing: Listing) -> Listing:
+    """Raise the event of stock's listdir(), and take a refusal as stock does."""
+    try:
+        system.audit("os.listdir", listing.path)
+    except (FileNotFoundError, PermissionError, NotADirectoryError):
+        return Listing(listing.path, listing.mtime, set(), None, listing.frozen)
+    return listing
 
 
 def list_as_stock(finder: "Any", mtime: float) -> Listing | None:
@@ -145,7 +159,8 @@ def list_as_stock(finder: "Any", mtime: float) -> Listing | None:
         return None
     finder._fill_cache()
     state.listings += 1
-    return attach(finder, Listing(finder.path, mtime, finder._path_cache, None))
+    path = finder.path
+    return attach(finder, Listing(path, mtime, finder._path_cache, None, is_frozen(path)))
 
 
 def candidates_for(finder: "Any", listing: Listing, tail: str) -> "list[tuple[str, Any]]":

@@ -1,26 +1,21 @@
 """What is known about one directory, and when that can be trusted without looking."""
 
-import time
-
 from fastimport._state import state
-from fastimport._stock import FOLDS_CASE, SEPARATOR, join
+from fastimport._stock import FOLDS_CASE, join
 from fastimport._syscalls import UNCHECKED, first_present, read_directory
+from fastimport._system import SEPARATOR, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 STORES = ("/nix/store/", "/gnu/store/")
-STORE_MTIME = 1
 
 SKETCH_BITS = 1021  # a prime that fits the sketch's 128 bytes
 SKETCH_LIMIT = 64  # More names than this would set most of the bits.
 FULL_SKETCH = b"\xff" * 128
 
-# Packages listed to probe for __init__, until the finder for their submodules takes over.
-probed_packages: "dict[str, Listing]" = {}
-# The listing last seen at each position of a long path: half the cost of asking its finder.
-recent: "list[Listing | None]" = []
+sealed_directories: set[str] = set()  # those in the stores that we have checked
 
 
 def sketch_step(key: int, code_point: int) -> int:
@@ -35,35 +30,51 @@ def sketch_key(name: str) -> int:
     return key
 
 
-def is_store_directory(path: str, mtime: float) -> bool:
-    """Say whether Nix or Guix guarantees that a directory never changes."""
-    if mtime != STORE_MTIME or not path.startswith(STORES):
+def is_sealed(path: str) -> bool:
+    """Say whether Nix or Guix has sealed a directory, and each one on the way to it.
+
+    Sealing sets the mtime to 1 and takes away write permission. A copy can keep the mtime, and
+    a link can lead out of the store, so neither counts.
+    """
+    if not path.startswith(STORES):
         return False
-    below_store = path.split("/")[3:]
-    return below_store[0] not in ("", ".") and ".." not in below_store
+    names = path.rstrip("/").split("/")
+    directory = "/".join(names[:3])
+    for name in names[3:]:
+        directory = f"{directory}/{name}"
+        if directory not in sealed_directories:
+            try:
+                status = system.lstat(directory)
+            except (OSError, ValueError):
+                return False
+            if name in ("", ".", "..") or status.st_mtime != 1 or status.st_mode != 0o040555:
+                return False
+            sealed_directories.add(directory)
+    return len(names) > 3
 
 
-def is_frozen(path: str, mtime: float) -> bool:
-    if state.freeze_stores and is_store_directory(path, mtime):
-        return True
+def is_promised(path: str) -> bool:
+    """Say whether the user has named this directory as frozen."""
     covers = state.settings["frozen"]
     return covers is not None and covers(path)
 
 
+def is_frozen(path: str) -> bool:
+    return is_promised(path) or (state.freeze_stores and is_sealed(path))
+
+
 def forget_listings() -> None:
     state.generation += 1
-    probed_packages.clear()
+    sealed_directories.clear()
 
 
 class Listing:
-    """A directory's names at one mtime."""
+    """A directory's names at one mtime. Threads share it, so no object field is ever rebound."""
 
     __slots__ = (
         "files",
-        "finder",
         "frozen",
         "generation",
-        "made",
         "mtime",
         "names",
         "packages",
@@ -75,23 +86,25 @@ class Listing:
     )
 
     def __init__(
-        self, path: str, mtime: float, names: set[str], files: dict[str, bool] | None
+        self, path: str, mtime: float, names: set[str], files: dict[str, bool] | None, frozen: bool
     ) -> None:
         self.path = path
         self.mtime = mtime
         self.stamp = (path, mtime)
         self.names = names
-        self.finder: Any = None  # Set only for `recent`, since it makes a cycle.
         self.generation = state.generation
-        self.frozen = is_frozen(path, mtime)
-        self.made = time.time()
+        self.frozen = frozen
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
-        if self.frozen:
+        if frozen:
             # If the listing came with types, a name that `files` lacks is a regular file.
             self.typed = files is not None
             self.files = {} if files is None else files
             self.packages: dict[str, Listing | None] = {}
+
+    def __reduce__(self) -> "tuple[Any, ...]":
+        """Become None where someone copies or pickles a finder's attributes."""
+        return type(None), ()
 
     def draw_sketch(self) -> None:
         """Set a bit for every module name that the directory could provide.
@@ -132,31 +145,30 @@ class Listing:
             return first_present(self.path, UNCHECKED, [(name, None)]) == 0
         if self.files.get(name, self.typed):
             return True
-        present = self.files[name] = first_present(self.path, UNCHECKED, [(name, None)]) == 0
+        present = first_present(self.path, UNCHECKED, [(name, None)]) == 0
+        if present and is_promised(self.path):  # In a store, this may be a link that leads out.
+            self.files[name] = True
         return present
 
     def package(self, name: str) -> "Listing | None":
         """Return the listing of a subdirectory, if it is frozen too and can be listed."""
         if name not in self.packages:
-            listing = read_listing(join(self.path, name))
-            if listing is not None and listing.frozen:
-                self.packages[name] = probed_packages[listing.path] = listing
-            else:
-                self.packages[name] = None
+            path = join(self.path, name)
+            self.packages[name] = read_listing(path, True) if is_frozen(path) else None
         return self.packages[name]
 
 
-def read_listing(path: str) -> Listing | None:
+def read_listing(path: str, frozen: bool) -> Listing | None:
     """List a directory, or return None to leave that to the stock finder."""
     if FOLDS_CASE:  # There the stock finder edits the names, and stat ignores their case.
         return None
     generation = state.generation  # Another thread may invalidate while we read.
     names: set[str] = set()
-    files: dict[str, bool] | None = {} if is_frozen(path, STORE_MTIME) else None
+    files: dict[str, bool] | None = {} if frozen else None
     mtime = read_directory(path, names, files)
     if mtime == -1:
         return None
     state.listings += 1
-    listing = Listing(path, mtime, names, files)
+    listing = Listing(path, mtime, names, files, frozen)
     listing.generation = generation
     return listing

@@ -5,20 +5,19 @@ import _io
 import marshal
 import sys
 
-from fastimport._finder import listing_of
-from fastimport._listing import probed_packages
+from fastimport._compiling import code_key, load_code, noting_warnings, store_code
+from fastimport._finder import listing_of, probed_listing
 from fastimport._state import state
 from fastimport._stock import (
-    WINDOWS,
     CodeType,
     NamespacePath,
     SourceFileLoader,
     compiler_parts,
     external,
     loader_parts,
-    system,
 )
 from fastimport._syscalls import source_stamp
+from fastimport._system import WINDOWS, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ def get_code(self: "Any", fullname: str) -> "Any":
     if bytecode[:16] != timestamped + stamp:
         hash_based = bytecode if bytecode and bytecode[:8] != timestamped else None
         return stock(Replay(self, bytecode_path, hash_based, stamp), fullname)
+    state.pyc_reads += 1
     code = marshal.loads(memoryview(bytecode)[16:])
     if type(code) is not CodeType:
         message = f"Non-code object in {bytecode_path!r}"
@@ -95,27 +95,28 @@ def bytecode_path_for(path: str) -> str:
         or filename == ".py"
     ):
         return external.cache_from_source(path)
-    suffix = external.BYTECODE_SUFFIXES[0]
-    return f"{directory}/__pycache__/{filename[:-3]}.{sys.implementation.cache_tag}{suffix}"
+    pycache, suffix = external._PYCACHE, external.BYTECODE_SUFFIXES[0]
+    return f"{directory}/{pycache}/{filename[:-3]}.{sys.implementation.cache_tag}{suffix}"
 
 
 def lacks_pycache(path: str) -> bool:
     """Say whether a frozen listing shows that a source file has no .pyc."""
-    directory = path.rpartition("/")[0]
-    listing = probed_packages.get(directory) or listing_of(sys.path_importer_cache.get(directory))
+    if WINDOWS or type(sys.path_importer_cache) is not dict:  # There "/" is not the separator.
+        return False
+    directory, _, filename = path.rpartition("/")
+    listing = listing_of(sys.path_importer_cache.get(directory)) or probed_listing(directory)
     return (
         listing is not None
         and listing.frozen
-        and not WINDOWS  # There a path can have either separator.
-        and "__pycache__" not in listing.names
-        and listing.generation == state.generation
+        and filename in listing.names
+        and external._PYCACHE not in listing.names
         and NamespacePath._epoch == state.epoch
         and sys.pycache_prefix is None
     )
 
 
 def is_writable(directory: str) -> bool:
-    return system.access(directory, system.W_OK, effective_ids=True)
+    return system.access(directory, 2, effective_ids=True)  # W_OK
 
 
 class Replay:
@@ -157,20 +158,15 @@ class Replay:
 
     def source_to_code(self, source: bytes, path: str, *fullname: str) -> "Any":
         cache = state.settings["cache"]
-        entry = None
-        if cache is not None and compiler_parts.patched() is None:
-            entry = cache.entry_for(source)
-        if entry is None:
-            state.compiles += 1
-            return self.loader.source_to_code(source, path, *fullname)
-
-        code = entry.load(path)
+        key = None if cache is None or compiler_parts.patched() else code_key(source)
+        code = None if key is None else load_code(cache, key, path)
         if code is not None:
             state.cache_hits += 1
             return code
-        state.cache_misses += 1
         state.compiles += 1
-        with entry:
-            code = self.loader.source_to_code(source, path, *fullname)
-        entry.store(code, path)
+        if key is None:
+            return self.loader.source_to_code(source, path, *fullname)
+        state.cache_misses += 1
+        code, warned = noting_warnings(self.loader.source_to_code, source, path, *fullname)
+        store_code(cache, key, code, warned)
         return code

@@ -1,13 +1,13 @@
-"""Sparing importlib.metadata the path entries that cannot hold a distribution."""
+"""Sparing importlib.metadata the frozen path entries that cannot hold a distribution."""
 
 import sys
 
 from fastimport._finder import listing_of, serving
-from fastimport._listing import SKETCH_LIMIT, Listing
+from fastimport._listing import SKETCH_LIMIT
 from fastimport._search import LONG_RUN
 from fastimport._state import state
-from fastimport._stock import system
-from fastimport._syscalls import directory_ctime
+from fastimport._stock import FunctionType, bare
+from fastimport._system import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,13 +19,15 @@ def find_distributions(*args: "Any", **kwargs: "Any") -> "Any":
     metadata = sys.modules.get("importlib.metadata")
     if len(args) == 1 and is_plain_query(args[0], metadata) and serving():
         context = args[0]
-        narrowed = filter(Wanted(context.name).may_be_in, context.path)
-        args = (type(context)(**{**vars(context), "path": narrowed}),)
+        wanted = squash(context.name)
+        narrowed = [entry for entry in context.path if may_hold(entry, wanted)]
+        if len(narrowed) < len(context.path):
+            args = (type(context)(**{**vars(context), "path": narrowed}),)
     return state.replaced["find_distributions"](*args, **kwargs)
 
 
 def is_plain_query(context: "Any", metadata: "Any") -> bool:
-    """Say whether this asks for one name on a long path, and in the real file system."""
+    """Say whether this asks for one name on a long path, and only stock would notice."""
     try:
         return (
             type(context) is metadata.DistributionFinder.Context
@@ -35,9 +37,18 @@ def is_plain_query(context: "Any", metadata: "Any") -> bool:
             and len(context.path) >= LONG_RUN
             and metadata.os.listdir is system.listdir
             and metadata.os.stat is system.stat
+            and is_unpatched(metadata.MetadataPathFinder, "find_distributions", metadata)
+            and is_unpatched(metadata.MetadataPathFinder, "_search_paths", metadata)
+            and is_unpatched(metadata.FastPath, "search", metadata)
+            and is_unpatched(metadata.FastPath, "children", metadata)
         )
     except AttributeError:
         return False
+
+
+def is_unpatched(owner: "Any", name: str, module: "Any") -> bool:
+    function = bare(owner.__dict__.get(name))
+    return type(function) is FunctionType and function.__globals__ is module.__dict__
 
 
 def squash(name: str) -> str:
@@ -45,30 +56,21 @@ def squash(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "").replace(".", "")
 
 
-class Wanted:
-    def __init__(self, name: str) -> None:
-        self.name = squash(name)
-
-    def may_be_in(self, entry: object) -> bool:
-        listing = listing_of(sys.path_importer_cache.get(entry)) if type(entry) is str else None
-        if (
-            listing is None
-            or listing.path != entry  # importlib.metadata resolves a relative entry anew.
-            or len(listing.names) > SKETCH_LIMIT  # Stock's own index is quicker there.
-        ):
-            return True
-        for name in listing.names:
+def may_hold(entry: object, wanted: str) -> bool:
+    listing = listing_of(sys.path_importer_cache.get(entry)) if type(entry) is str else None
+    if (
+        listing is None
+        or not listing.frozen  # Stock's index may be newer than the listing, at the same mtime.
+        or listing.path != entry  # importlib.metadata resolves a relative entry anew.
+        or not 0 < len(listing.names) <= SKETCH_LIMIT  # Unreadable, or stock's index is quicker.
+    ):
+        return True
+    for name in listing.names:
+        if name[-1] in "oO":
             lowered = name.lower()
             if lowered == "egg-info":
                 return True
             if lowered.endswith((".dist-info", ".egg-info")):
-                if squash(lowered.rpartition(".")[0].partition("-")[0]) == self.name:
+                if squash(lowered.rpartition(".")[0].partition("-")[0]) == wanted:
                     return True
-        return not (listing.frozen or is_untouched(listing))
-
-
-def is_untouched(listing: Listing) -> bool:
-    """Say whether a directory is as listed. Stock may look afresh, so an mtime is not enough."""
-    changed = directory_ctime(listing.path, listing.mtime)
-    tick = 2 if changed % 1 == 0 else 0.05  # more than a step of the file system's clock
-    return changed != -1 and listing.made - max(changed, listing.mtime) > tick
+    return False

@@ -2,7 +2,7 @@
 cimport cython
 
 # _stock.py
-cdef object sys, bootstrap, external, system
+cdef object sys, bootstrap, external, system, posix
 cdef object FileFinder, PathFinder, NamespacePath, zipimporter
 cdef object SourceLoader, SourceFileLoader, CodeType
 cdef str SEPARATOR
@@ -17,9 +17,10 @@ cdef default_hook_details(hook)
 @cython.final
 cdef class Watch:
     cdef tuple groups
-    cdef list own, expected, inherited
+    cdef list expected, inherited, early
+    cdef bint started
     cdef also_expect(self, owner, str name)
-    cdef start(self)
+    cdef str start(self)
     cdef str patched(self)
 
 cdef Watch finder_parts, hook_parts, loader_parts, compiler_parts
@@ -30,32 +31,31 @@ cdef class State:
     cdef bint enabled, freeze_stores
     cdef dict settings, replaced
     cdef long long generation, startup_generation, epoch
-    cdef long long lookups, deferred, listings, compiles, cache_hits, cache_misses
+    cdef long long lookups, deferred, listings, pyc_reads, compiles, cache_hits, cache_misses
 
 cdef State state
 
 # _listing.py
 cdef unsigned int SKETCH_BITS
-cdef int SKETCH_LIMIT, STORE_MTIME
+cdef int SKETCH_LIMIT
 cdef bytes FULL_SKETCH
-cdef dict probed_packages
-cdef list recent
+cdef set sealed_directories
 
 cdef unsigned int sketch_step(unsigned int key, unsigned int code_point) noexcept
 @cython.locals(key=cython.uint, character=Py_UCS4)
 cdef unsigned int sketch_key(str name) except? 0
-cdef bint is_store_directory(str path, double mtime) except -1
-cdef bint is_frozen(str path, double mtime) except -1
+cdef bint is_sealed(str path) except -1
+cdef bint is_promised(str path) except -1
+cdef bint is_frozen(str path) except -1
 cdef forget_listings()
 
 @cython.final
 cdef class Listing:
     cdef long long generation
     cdef bint frozen, sketched, typed
-    cdef object finder
     cdef tuple stamp
     cdef unsigned char sketch[128]
-    cdef double mtime, made
+    cdef double mtime
     cdef str path
     cdef set names
     cdef dict files, packages
@@ -70,7 +70,7 @@ cdef class Listing:
     cdef Listing package(self, str name)
 
 @cython.locals(listing=Listing, mtime=double)
-cdef Listing read_listing(str path)
+cdef Listing read_listing(str path, bint frozen)
 
 # _finder.py
 cdef frozenset BYPASSED_METHODS
@@ -86,6 +86,8 @@ cdef bint serving() except -1
 @cython.locals(listing=Listing)
 cdef Listing listing_of(finder)
 @cython.locals(listing=Listing)
+cdef Listing probed_listing(str path)
+cdef Listing audited(Listing listing)
 cdef detach(finder)
 @cython.locals(attributes=dict)
 cdef Listing attach(finder, Listing listing)
@@ -100,12 +102,12 @@ cdef file_spec(loader_class, str fullname, str location, list search_locations)
 cdef namespace_spec(str fullname, list portions)
 
 # _search.py
-cdef int LONG_RUN
+cdef int LONG_RUN, STAMP_BATCH
 
 @cython.locals(index=Py_ssize_t, key=int, skip=bint, listings=cython.longlong, tail=str)
 cdef search(str fullname, list entries, target)
 @cython.locals(
-    listing=Listing, generation=cython.longlong, byte=cython.uint, bit=cython.uint,
+    listing=Listing, byte=cython.uint, bit=cython.uint,
     unchanged=Py_ssize_t, finders=dict,
 )
 cdef Py_ssize_t skip_misses(list entries, Py_ssize_t index, str tail, unsigned int key) except -1
@@ -129,15 +131,9 @@ cdef class Replay:
 
 # _metadata.py
 cdef bint is_plain_query(context, metadata) except -1
-@cython.locals(changed=double, tick=double)
-cdef bint is_untouched(Listing listing) except -1
 cdef str squash(str name)
-
-@cython.final
-cdef class Wanted:
-    cdef str name
-    @cython.locals(listing=Listing, lowered=str)
-    cpdef bint may_be_in(self, entry) except -1
+@cython.locals(listing=Listing, lowered=str, name=str)
+cdef bint may_hold(entry, str wanted) except -1
 
 # _activation.py
 cdef str unknown(str name)
@@ -160,7 +156,6 @@ cdef cache_variable(default)
 
 @cython.final
 cdef class Trees:
-    cdef tuple functions, roots
-    cdef str sep
+    cdef tuple roots
 
 cdef coverage(frozen)

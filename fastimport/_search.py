@@ -5,6 +5,7 @@ import sys
 from fastimport._finder import (
     adopt,
     attach,
+    audited,
     candidates_for,
     fast_finder,
     find,
@@ -12,9 +13,10 @@ from fastimport._finder import (
     listing_of,
     namespace_spec,
     new_finder,
+    probed_listing,
     serving,
 )
-from fastimport._listing import probed_packages, read_listing, recent, sketch_key
+from fastimport._listing import is_frozen, read_listing, sketch_key
 from fastimport._state import state
 from fastimport._stock import (
     HAS_LEGACY_FINDERS,
@@ -24,7 +26,7 @@ from fastimport._stock import (
     is_absolute,
     zipimporter,
 )
-from fastimport._syscalls import STAMP_BATCH, count_unchanged, directory_mtime
+from fastimport._syscalls import count_unchanged, directory_mtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LONG_RUN = 8  # For fewer entries than this, sketches cost more than they save.
+STAMP_BATCH = 512  # the most directories that are checked in one call
 
 
 def _get_spec(cls: "Any", fullname: str, path: "Any", target: "Any" = None) -> "ModuleSpec":
@@ -88,7 +91,6 @@ def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
     if type(sys.path_importer_cache) is not dict:
         return index
     finders = sys.path_importer_cache
-    generation = state.generation
     byte, bit = key >> 3, 1 << (key & 7)
     stamps: list[tuple[str, float]] = []
     positions = []
@@ -98,13 +100,9 @@ def skip_misses(entries: "list[Any]", index: int, tail: str, key: int) -> int:
             break
         finder: Any = finders.get(entry, False)
         if finder is not None:
-            listing = recent[index] if index < len(recent) else None
-            if listing is None or listing.finder is not finder or listing.generation != generation:
-                listing = listing_of(finder)
-                if listing is None:
-                    break
-                recent.extend([None] * (index + 1 - len(recent)))
-                recent[index], listing.finder = listing, finder
+            listing = listing_of(finder)
+            if listing is None:
+                break
             if not listing.sketched:
                 listing.draw_sketch()
             if listing.sketch[byte] & bit and candidates_for(finder, listing, tail):
@@ -128,12 +126,13 @@ def search_entry(entry: object, fullname: str, tail: str, target: "Any") -> "Mod
             return find(finder, fullname, tail, target, None)
         if finder is False and is_absolute(entry) and hooks_are_stock():
             # For a directory the hooks' verdict is known, and listing it shows that it is one.
-            listing = probed_packages.pop(entry, None) or read_listing(entry)
+            listing = probed_listing(entry) or read_listing(entry, is_frozen(entry))
             mtime = directory_mtime(entry) if listing is None else listing.mtime
             if mtime != -1:
                 finder = finders[entry] = new_finder(entry, state.replaced["loader_details"])
-                fresh = list_as_stock(finder, mtime) if listing is None else attach(finder, listing)
-                return find(finder, fullname, tail, target, fresh)
+                if listing is None:
+                    return find(finder, fullname, tail, target, list_as_stock(finder, mtime))
+                return find(finder, fullname, tail, target, attach(finder, audited(listing)))
     if finder is False:
         finder = PathFinder._path_importer_cache(entry)
     if finder is None:
@@ -160,21 +159,18 @@ def hooks_are_stock() -> bool:
 
 
 def path_hook(path: str) -> "Any":
-    """Let the hooks behind this one decide about a directory, and adopt a plain FileFinder."""
-    # Anything else is left to our caller, or a path that all refuse would be offered twice.
-    if type(path) is str and serving() and directory_mtime(path or ".") != -1:
-        behind = False
-        for hook in sys.path_hooks:
-            if hook is path_hook:
-                behind = True
-            elif behind:
-                try:
-                    finder: Any = hook(path)
-                except ImportError:
-                    continue
-                if hook is state.replaced["default_hook"] and hook_parts.patched() is None:
-                    # Nobody else holds this finder, and adopting it would raise an audit event.
-                    return new_finder(finder.path, state.replaced["loader_details"])
-                adopt(finder)
-                return finder
-    raise ImportError("only directories are supported", path=path)
+    """Answer as the default hook would, if that is next in line, but with a FastFinder.
+
+    It asks no other hook, since that one may be asking all the others in turn.
+    """
+    default = state.replaced["default_hook"]
+    if not state.enabled:  # We may just have been removed, which makes our caller skip a hook.
+        return default(path)
+    previous = None
+    for hook in sys.path_hooks:
+        if previous is path_hook and hook is default:
+            if type(path) is str and serving() and hook_parts.patched() is None:
+                # Adopting the default hook's finder would raise an audit event.
+                return new_finder(default(path).path, state.replaced["loader_details"])
+        previous = hook
+    raise ImportError("left to the hooks that follow", path=path)

@@ -2,6 +2,8 @@
 
 import sys
 
+from fastimport._system import components
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -32,8 +34,14 @@ def raw_variable(name: str) -> str:
     return value.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
+def unquoted(text: str) -> str:
+    """Drop the quotes that env files, Dockerfiles and cmd.exe leave around a value."""
+    text = text.strip()
+    return text[1:-1].strip() if text[1:] and text[0] == text[-1] and text[0] in "'\"" else text
+
+
 def variable(name: str) -> str:
-    return "" if sys.flags.ignore_environment else raw_variable(name).strip()
+    return "" if sys.flags.ignore_environment else unquoted(raw_variable(name))
 
 
 def switch(name: str) -> bool | None:
@@ -63,7 +71,7 @@ def size_variable(name: str) -> int | None:
 
 def vetoed() -> bool:
     """Say whether FASTIMPORT=0 is set, the one setting that -E and -I do not hide."""
-    return raw_variable("FASTIMPORT").strip().lower() in NO
+    return unquoted(raw_variable("FASTIMPORT")).lower() in NO
 
 
 def directory_argument(value: "Any", argument: str) -> str:
@@ -73,10 +81,14 @@ def directory_argument(value: "Any", argument: str) -> str:
     if not isinstance(value, (str, os.PathLike)):
         raise TypeError(f"{argument}: expected a str or PathLike, not {type(value).__name__}")
     text = os.fsdecode(value)
-    if not text.strip() or "\0" in text:
+    if "\0" in text or not unquoted(text):
         raise ValueError(f"{argument}: {text!r} is not the name of a directory")
-    if text != text.strip() and not os.path.lexists(os.path.expanduser(text)):
-        text = text.strip()
+    if not os.path.lexists(os.path.expanduser(text)):
+        text = os.path.expandvars(unquoted(text))  # what a shell would have done
+        home = os.path.expanduser(text)
+        names = [rest[:1] for rest in home.split("$")[1:]]
+        if home.startswith("~") or any(name.isalpha() or name in ("{", "_") for name in names):
+            raise ValueError(f"{argument}: {text!r} names a user or variable that does not exist")
     try:
         return os.path.abspath(os.path.expanduser(text))
     except OSError:
@@ -94,8 +106,9 @@ def frozen_argument(value: "Any", argument: str) -> bool | list[str]:
     """Return True (everything), False (nothing) or the roots of the frozen trees."""
     if isinstance(value, bool):
         return value
-    if isinstance(value, str) and value.strip().lower() == "all" and is_stray_word(value):
-        return True
+    if isinstance(value, str) and is_stray_word(unquoted(value)):
+        if unquoted(value).lower() in ("all", "none", *YES, *NO):
+            return unquoted(value).lower() in ("all", *YES)
     several = hasattr(value, "__iter__") and not hasattr(value, "__fspath__")
     items = value if several and not isinstance(value, (str, bytes)) else [value]
     items = [item for item in items if not isinstance(item, str) or item.strip()]
@@ -120,35 +133,37 @@ def frozen_variable(default: bool | list[str]) -> bool | list[str]:
         return default
 
 
+def cache_argument(value: "Any", argument: str) -> str | None:
+    word = unquoted(value).lower() if isinstance(value, str) else None
+    if value is False or word in ("none", *NO):
+        return None
+    if word in YES:
+        raise ValueError(f"{argument}={value}: name a directory, like ~/.cache/fastimport")
+    return directory_argument(value, argument)
+
+
 def cache_variable(default: str | None) -> str | None:
     text = variable("FASTIMPORT_CACHE")
-    if text.lower() in ("none", *NO):
-        return None
     try:
-        if text.lower() in YES:
-            raise ValueError(f"FASTIMPORT_CACHE={text}: name a directory, like ~/.cache/fastimport")
-        return directory_argument(text, "FASTIMPORT_CACHE") if text else default
+        return cache_argument(text, "FASTIMPORT_CACHE") if text else default
     except ValueError as error:
         complain(f"ignoring {error}")
         return default
+
+
+def spelling(path: str, follow_links: bool) -> str:
+    return "/".join([*components(path, follow_links), ""])
 
 
 class Trees:
     """Directories, each with all that is below it."""
 
     def __init__(self, roots: list[str]) -> None:
-        from os.path import normcase, normpath, realpath, sep
-
-        self.functions = normcase, normpath, realpath  # Held now: programs replace os.path.
-        self.sep = sep
-        names = [*roots, *map(realpath, roots)]
-        self.roots = tuple({normcase(name.rstrip(sep) + sep) for name in names})
+        self.roots = tuple({spelling(root, real) for root in roots for real in (False, True)})
 
     def __call__(self, path: str) -> bool:
-        normcase, normpath, realpath = self.functions
         # Only the file system knows where ".." leads after a symbolic link.
-        path = realpath(path) if ".." in path else normpath(path)
-        return normcase(path + self.sep).startswith(self.roots)
+        return spelling(path, ".." in path).startswith(self.roots)
 
 
 def coverage(frozen: bool | list[str]) -> "Callable[[str], bool] | None":

@@ -21,6 +21,7 @@ class State:
         self.lookups = 0
         self.deferred = 0
         self.listings = 0
+        self.pyc_reads = 0
         self.compiles = 0
         self.cache_hits = 0
         self.cache_misses = 0

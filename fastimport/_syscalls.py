@@ -1,14 +1,11 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
-import sys
-
-from fastimport._stock import SEPARATOR, system
+from fastimport._system import SEPARATOR, Refused, attempt, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-STAMP_BATCH = 512  # the most stamps that count_unchanged() takes at once
 UNCHECKED = -1
 CHANGED = -1
 
@@ -20,15 +17,6 @@ def directory_mtime(path: str) -> float:
     except (OSError, ValueError):
         return -1.0
     return status.st_mtime if status.st_mode & 0o170000 == 0o040000 else -1.0
-
-
-def directory_ctime(path: str, mtime: float) -> float:
-    """Return the directory's ctime, or -1 unless it still has this mtime."""
-    try:
-        status = system.stat(path)
-    except OSError:
-        return -1.0
-    return status.st_ctime if status.st_mtime == mtime else -1.0
 
 
 def source_stamp(path: str) -> bytes | None:
@@ -78,14 +66,17 @@ def read_directory(path: str, names: set[str], files: dict[str, bool] | None) ->
     if files is None:
         return -1.0
     mtime = directory_mtime(path + "/.")  # The dot needs search permission.
-    if mtime != -1:
-        try:
-            with system.scandir(path) as entries:
-                for entry in entries:
-                    names.add(entry.name)
-                    if not entry.is_file(follow_symlinks=False):
-                        files[entry.name] = False
-        except OSError:
-            return -1.0
-        sys.audit("os.listdir", path)
+    try:
+        if mtime != -1:
+            attempt(scan, path, names, files)
+    except Refused:
+        return -1.0
     return mtime
+
+
+def scan(path: str, names: set[str], files: dict[str, bool]) -> None:
+    with system.scandir(path) as entries:
+        for entry in entries:
+            names.add(entry.name)
+            if not entry.is_file(follow_symlinks=False):
+                files[entry.name] = False

@@ -13,10 +13,12 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from fastimport._api import open_cache
-from fastimport._cache import Cache, remove
+from fastimport._cache import SHARDS, Cache, entries_in, remove
+from fastimport._compiling import code_key, load_code, noting_warnings, store_code
 from fastimport.cli import Failure
 from fastimport.cli.output import counted, print_advice, print_rows, progress
 from fastimport.cli.status import cache_trouble, settings_in_force
@@ -73,18 +75,18 @@ worker_cache = functools.cache(open_cache)
 def warm_file(directory: str, path: str) -> str:
     """Store one file's code, and return what came of it."""
     try:
-        source = Path(path).read_bytes() if os.path.isfile(path) else None
-        entry = None if source is None else worker_cache(directory).entry_for(source)
-        if source is None or entry is None:
+        if not os.path.isfile(path):
             return "skipped"
+        cache, key = worker_cache(directory), code_key(source := Path(path).read_bytes())
+        if key is None:
+            return "other codec"
         with warnings.catch_warnings(action="ignore"):
-            if entry.load(path) is not None:
+            if load_code(cache, key, path) is not None:
                 return "already cached"
-            with entry:
-                code = compile(source, path, "exec", dont_inherit=True)
+            code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, source, path)
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return "skipped"
-    return "compiled" if entry.store(code, path) else "not stored"
+    return "compiled" if store_code(cache, key, code, warned) else "not stored"
 
 
 def warm(options: Namespace) -> int:
@@ -108,6 +110,9 @@ def warm(options: Namespace) -> int:
         f"{counts['already cached']:,} already cached, "
         f"{counts['skipped']:,} skipped (unreadable, or they do not compile)"
     )
+    if counts["other codec"]:
+        files = counted(counts["other codec"], "file")
+        print_advice([f"{files} cannot be cached: the coding is not UTF-8, ASCII or Latin-1."])
     if counts["not stored"]:
         raise Failure(
             f"{counted(counts['not stored'], 'file')} could not be stored; "
@@ -119,7 +124,7 @@ def warm(options: Namespace) -> int:
 
 
 def all_entries(cache: Cache) -> list[tuple[float, int, str]]:
-    return [entry for shard in cache.shards() for entry in cache.entries_in(shard)]
+    return [entry for number in range(SHARDS) for entry in entries_in(cache.shard(number))]
 
 
 def info(options: Namespace) -> int:

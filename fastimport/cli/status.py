@@ -10,7 +10,7 @@ import sys
 
 import fastimport
 from fastimport import _settings
-from fastimport._listing import is_store_directory
+from fastimport._listing import is_sealed
 from fastimport.cli import search_path
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
 
@@ -41,7 +41,7 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
             counts["missing"] += not os.path.exists(entry)
             continue
         directories.append(entry)
-        in_store = frozen is not False and is_store_directory(entry, os.path.getmtime(entry))
+        in_store = frozen is not False and is_sealed(entry)
         counts["frozen"] += in_store or (covers is not None and covers(entry))
     # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
     given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -96,7 +96,7 @@ def cache_trouble(directory: str | None) -> list[str]:
     if directory is None or not os.path.lexists(directory):
         return []
     try:
-        shards = fastimport._core.open_cache(directory).shards()
+        shards = list(map(fastimport._core.open_cache(directory).shard, range(64)))
     except OSError as error:
         return [f"The {error}."]
     if all(os.access(shard, os.X_OK) for shard in shards if os.path.exists(shard)):

@@ -1,0 +1,92 @@
+"""Using the operating system amid other people's mocks and audit hooks."""
+
+import _imp
+import marshal
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+WINDOWS = sys.platform == "win32"
+SEPARATOR = "\\" if WINDOWS else "/"
+LINK_LIMIT = 40  # as in Linux
+
+BuiltinType = type(len)
+Namespace: "Any" = type(sys.implementation)
+posix: "Any" = sys.modules["nt" if WINDOWS else "posix"]
+
+# All that we call, but stock does not. Programs patch modules, and freezegun and pyfakefs
+# also patch every global that holds such a function. Nobody looks in here.
+system = Namespace()
+BORROWED = (
+    (posix, "access close fstat getcwd getegid geteuid listdir listxattr lstat mkdir open read"),
+    (posix, "readlink replace scandir stat unlink urandom utime write"),
+    (sys, "audit get_int_max_str_digits intern"),
+    (marshal, "dumps loads"),
+    (_imp, "_fix_co_filename acquire_lock release_lock source_hash"),
+)
+
+
+def borrow_functions() -> str | None:
+    """Fill `system`, or name a function whose original we have never seen."""
+    for module, names in BORROWED:
+        for name in names.split():
+            function = module.__dict__.get(name)  # None where the platform lacks it
+            if function is None or type(function) is BuiltinType:
+                system.__dict__.setdefault(name, function)
+            elif name not in system.__dict__:
+                return f"{module.__name__}.{name}"
+    return None
+
+
+class Refused(Exception):
+    """The system, or an audit hook, did not let us do something that stock would not do."""
+
+
+def attempt(action: "Callable[..., Any]", *arguments: object) -> "Any":
+    """Return action(*arguments), or raise Refused.
+
+    A hook can raise anything, and so can a signal handler, whose exception belongs to the
+    program. Only the hook will raise it a second time.
+    """
+    try:
+        return action(*arguments)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno is not None:
+            raise Refused(error) from None
+        try:
+            action(*arguments)
+        except type(error):
+            raise Refused(error) from None
+        except OSError:
+            pass
+        raise
+
+
+def components(path: str, follow_links: bool) -> list[str]:
+    """Return the names that lead from the root to an absolute path."""
+    names: list[str] = []
+    pending = path.replace(SEPARATOR, "/").split("/")[::-1]
+    links = 0 if follow_links and not WINDOWS else LINK_LIMIT
+    while pending:
+        name = pending.pop()
+        if name == "..":
+            del names[-1:]
+        elif name and name != ".":
+            names.append(name.lower() if WINDOWS else name)
+            if links < LINK_LIMIT:
+                try:
+                    target = system.readlink("/" + "/".join(names))
+                except (OSError, ValueError):
+                    continue
+                links += 1
+                del names[0 if target.startswith("/") else -1 :]
+                pending += target.split("/")[::-1]
+    return names
+
+
+borrow_functions()
