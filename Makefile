@@ -35,7 +35,10 @@ microbench: $(VENV)/installed $(VENV)/test-tools
 	$(VENV)/bin/pytest --benchmark-only $(ARGS)
 
 fuzz: $(VENV)/installed $(VENV)/test-tools
-	DIFFERENTIAL_STEPS=100000 $(VENV)/bin/pytest -s tests/test_differential.py
+	DIFFERENTIAL_STEPS=500000 $(VENV)/bin/pytest -n 2 -rP tests/test_differential.py
+
+stress: $(VENV)/installed $(VENV)/test-tools
+	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/test_concurrency.py -k lose_no_reference
 
 mutants: $(VENV)/installed $(VENV)/test-tools
 	$(MODULE) tests.mutants

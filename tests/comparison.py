@@ -1,5 +1,6 @@
 """Running one scenario under the stock importer and under fastimport."""
 
+import ast
 import contextlib
 import importlib
 import os
@@ -92,14 +93,27 @@ class Comparison:
         with fresh_import_system(path), mock.patch.dict(sys.modules):
             return list(map(describe, scenario()))
 
-    def __call__(self, scenario, files, entries=("",), served=True):
-        """Run in a tree of *files*, as its working directory, with *entries* on the path."""
+    def __call__(self, scenario, files, entries=("",), counters=("lookups",)):
+        """Run in a tree of *files*, as its working directory, with *entries* on the path.
+
+        Each of the *counters* must rise, to show that the part under test served.
+        """
         expected = self.observe(scenario, files, entries)
-        before = self.fastimport.stats().lookups
+        before = vars(self.fastimport.stats())
         with enabled(self.fastimport, **self.settings):
-            assert self.observe(scenario, files, entries) == expected
-        assert (self.fastimport.stats().lookups > before) == served
+            # A cache is filled by one run, and used by the next.
+            for _ in range(2 if self.settings["cache"] else 1):
+                assert self.observe(scenario, files, entries) == expected
+        after = vars(self.fastimport.stats())
+        assert [name for name in counters if after[name] == before[name]] == []
+        assert_cache_served(self.settings["cache"], {n: after[n] - before[n] for n in after})
         return expected
+
+
+def assert_cache_served(cache, counters):
+    """What a second run had to compile, the first has stored, unless it did not compile."""
+    if cache and counters["cache_misses"] and any(Path(cache).glob("*/*")):
+        assert counters["cache_hits"]
 
 
 class ProcessComparison:
@@ -124,7 +138,7 @@ class ProcessComparison:
             fastimport.enable(**{settings!r})
             def report():
                 with open({report!r}, "a") as file:
-                    print(fastimport.implementation(), fastimport.stats().lookups, file=file)
+                    print([fastimport.implementation(), vars(fastimport.stats())], file=file)
             atexit.register(report)
     """
 
@@ -132,8 +146,8 @@ class ProcessComparison:
         self.implementation = implementation
         self.tree = root / "tree"
         self.report = root / "report"
-        self.mode = mode
-        settings = {"frozen": mode == "frozen", "cache": mode == "cache" and str(root / "cache")}
+        self.cache = mode == "cache" and str(root / "cache")
+        settings = {"frozen": mode == "frozen", "cache": self.cache}
         self.prelude = textwrap.dedent(self.PRELUDE).format(
             home=str(Path(importlib.import_module("fastimport").__file__).parents[1]),
             pure=implementation == "python",
@@ -149,14 +163,15 @@ class ProcessComparison:
         streams = (re.sub("0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
         return process.returncode, *streams
 
-    def __call__(self, program, files=(), flags=(), exit_code=0, served=True):
+    def __call__(self, program, files=(), flags=(), exit_code=0):
         program = textwrap.dedent(program)
         program = program if "switch_on()" in program else "switch_on()\n" + program
         expected = self.observe(program, dict(files), flags, "0")
         assert expected[0] == exit_code, expected[1] + expected[2]
-        for _ in range(2 if self.mode == "cache" else 1):  # once to fill it, once to use it
+        for _ in range(2 if self.cache else 1):  # once to fill it, once to use it
             assert self.observe(program, dict(files), flags, "") == expected
-            reports = [line.split() for line in self.report.read_text().splitlines()]
+            reports = list(map(ast.literal_eval, self.report.read_text().splitlines()))
             assert {name for name, _ in reports} == {self.implementation}
-            assert all(int(lookups) > 0 for _, lookups in reports) == served
+            assert all(counters["lookups"] for _, counters in reports)
+        assert_cache_served(self.cache, reports[-1][1])
         return expected[1] + expected[2]

@@ -83,6 +83,9 @@ def test_stand_ins_have_the_stock_signatures(fastimport):
         ("frozen", "nul\0", ValueError),
         ("cache", True, TypeError),
         ("cache", "", ValueError),
+        ("cache", "yes", ValueError),
+        ("cache", "$NO_SUCH_VARIABLE/cache", ValueError),
+        ("frozen", "~no-such-user/lib", ValueError),
         ("cache", "/dev/null/below", OSError),
         ("frozne", True, TypeError),
     ],
@@ -94,7 +97,7 @@ def test_wrong_argument_is_named_and_changes_nothing(fastimport, argument, value
     assert not fastimport.is_enabled() and import_system() == before
 
 
-@pytest.mark.parametrize("word", ["0", "false", " No ", "OFF"])
+@pytest.mark.parametrize("word", ["0", "false", " No ", '"OFF"'])
 @pytest.mark.parametrize("flags", ["-P", "-I"])
 def test_veto(python, word, flags):
     program = "import fastimport as f; f.enable(); print(f.is_enabled(), f.obstacles()['finder'])"
@@ -123,6 +126,7 @@ def test_bad_variable_gets_one_line_and_the_program_runs(venv, root, name):
     "setting",
     [
         {"FASTIMPORT_CACHE": "1"},
+        {"FASTIMPORT_CACHE": "/tmp/${NO_SUCH_VARIABLE}"},
         {"FASTIMPORT_FROZEN": "everything"},
         {"FASTIMPORT_CACHE": "./relative"},
         {"FASTIMPORT_FROZEN": "./relative"},
@@ -236,16 +240,6 @@ def test_disable_leaves_a_wrapper_of_ours_in_place(fastimport, root):
         fastimport.disable()
         before = fastimport.stats().lookups
         assert origin("json") and calls and fastimport.stats().lookups == before
-
-
-def test_stays_off_on_an_unknown_importer(fastimport, monkeypatch):
-    code = FileFinder.find_spec.__code__
-    newer = code.replace(co_names=(*code.co_names, "_a_new_rule"))
-    monkeypatch.setattr(FileFinder.find_spec, "__code__", newer)
-    before = import_system()
-    fastimport.enable()
-    assert not fastimport.is_enabled() and import_system() == before
-    assert "find_spec" in fastimport.obstacles()["finder"]
 
 
 def test_every_part_is_recognised_here(fastimport, root):

@@ -2,7 +2,6 @@
 
 import builtins
 import importlib
-import marshal
 import os
 import random
 import resource
@@ -13,11 +12,13 @@ import sys
 import time
 import warnings
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from tests import layouts
+from tests.auditing import audited
 from tests.comparison import NOBODY, unprivileged
 from tests.implementations import clean_environment, selecting
 
@@ -118,6 +119,9 @@ def test_patched_compilers_and_instrumenting_loaders_never_mix(fastimport, load,
     [
         (b"# -*- coding: UTF-8 -*-", True),
         (b"#!/bin/sh\n# vim: set fileencoding=latin-1 :", True),
+        (b"# coding: latin1", True),
+        (b"# coding: latin_1", True),
+        (b"# coding: utf-8-sig", True),
         (b"'Encoding: explained'", True),
         (b"#!/bin/sh\r# coding=unicode_escape", False),
     ],
@@ -173,11 +177,11 @@ def test_a_thousand_damaged_entries_cost_only_a_recompile(load, cache):
     load(SOURCE)
     [entry] = set(entries(cache)) - {other}
     chance, expected = random.Random(5), (compile(SOURCE, "", "exec"), False)
-    with mock.patch.object(marshal, "loads", side_effect=AssertionError):
+    with audited("marshal.loads") as unmarshalled:
         for _ in range(1000):
             entry.write_bytes(damaged(entry.read_bytes(), other.read_bytes(), chance))
             assert load(SOURCE) == expected
-    assert load(SOURCE)[1]
+        assert not unmarshalled and load(SOURCE)[1] and unmarshalled
 
 
 @pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: os.symlink("/dev/zero", path)])
@@ -268,13 +272,29 @@ def test_read_only_cache_in_an_image(fastimport, load, root, cache):
     assert fastimport.stats().cache_hits == before + 1 and len(entries(image)) == 1
 
 
-def test_readable_cache_keeps_private_source_private(fastimport, load, root, cache):
+@pytest.mark.parametrize(
+    ("command", "mode"),
+    [
+        ("true", 0o644),
+        ("chmod 711 real", 0o644),
+        ("chmod 600 real/inner/a.py", 0o600),
+        ("chmod 700 real", 0o600),
+        ("chmod 705 real", 0o600),
+        ("chmod 750 real", 0o640),
+        (f"chmod 750 real && chgrp {NOBODY} real", 0o600),
+        (f"setfacl -m user:{NOBODY}:- real", 0o600),
+    ],
+)
+@pytest.mark.parametrize("name", ["real/inner/a.py", "link.py", "folder/a.py"])
+def test_entry_is_as_private_as_its_source(fastimport, load, root, cache, command, mode, name):
+    layouts.write(root, {"real/inner/a.py": ""})
+    os.symlink("folder/a.py", "link.py"), os.symlink(root / "real/inner", "folder")
+    if subprocess.run(command, shell=True, capture_output=True).returncode:
+        pytest.skip(f"cannot run {command}")
     cache.chmod(0o755)
     fastimport.enable(cache=cache)
-    (root / "secret.py").touch(0o600)
-    load("value = 'secret'", "secret.py"), load(SOURCE)
-    modes = {b"secret" in path.read_bytes(): path.stat().st_mode & 0o777 for path in entries(cache)}
-    assert modes == {True: 0o600, False: 0o644}
+    load(SOURCE, name)
+    assert [path.stat().st_mode & 0o777 for path in entries(cache)] == [mode]
 
 
 def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, monkeypatch):
@@ -284,20 +304,153 @@ def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, 
     fastimport.enable(cache=cache)
     for number in range(1500):
         load(source := f"value = {number}, {'x' * 2000!r}")
-    assert 2**19 < sum(path.stat().st_size for path in entries(cache)) <= 2**20
+    taken = sum(path.stat().st_blocks * 512 for path in [*entries(cache), *cache.iterdir()])
+    assert 2**19 < taken <= 2**20
     assert load(source)[1] and all((cache / name).exists() for name in strangers)
 
 
-def test_entry_format_is_stable(load, cache):
+@pytest.mark.parametrize("flags", ["-B", "-Bb"])
+def test_entries_of_the_first_release_are_served(python, root, cache, flags):
+    lines = Path(__file__).with_name("released_entries.txt").read_text().splitlines()
+    [(name, data)] = [line.split()[1:] for line in lines if line.startswith(sys.version[:4])]
+    layouts.write(root, {"a.py": "value = 42\n", f"cache/{name}": bytes.fromhex(data)})
+    program = """if True:
+        import fastimport, sys
+        sys.version = "pinned"
+        fastimport.enable(cache="cache")
+        import a
+        print(a.value, fastimport.stats().cache_hits)
+    """
+    assert python(flags, "-c", program).stdout == "42 1\n"
+    (cache / name).write_bytes(b"fic\x02" + bytes.fromhex(data)[4:])
+    assert python(flags, "-c", program).stdout == "42 0\n"
+    assert (cache / name).read_bytes()[:4] == b"fic\x01"
+
+
+def test_pruning_goes_by_last_use_whatever_the_mount_records(fastimport, load, cache, monkeypatch):
+    monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", "1M")
+    fastimport.enable(cache=cache)
     load(SOURCE)
-    [entry] = entries(cache)
-    data = entry.read_bytes()
-    assert data[:4] == b"fic\x01" and marshal.loads(data[13:]) == compile(SOURCE, "", "exec")
-    entry.write_bytes(b"fic\x02" + data[4:])
-    assert not load(SOURCE)[1]
+    [used] = entries(cache)
+    unused = [used.with_name(f"{number:016x}.fic") for number in range(2)]
+    for age, path in enumerate([used, *unused]):
+        path.write_bytes(used.read_bytes())
+        os.utime(path, (age, age))
+    assert load(SOURCE)[1]
+    os.utime(used, (0, used.stat().st_mtime))  # as under noatime
+    for number in range(2000):
+        if not unused[0].exists():
+            break
+        load(f"value = {number}")
+    assert used.exists() and not unused[0].exists()
 
 
-@pytest.mark.parametrize("typed", ["~/cache", " cache/ ", "./x/../cache"])
+def test_misses_seldom_count_the_entries(load, cache):
+    with audited("os.listdir") as listings:
+        for number in range(200):
+            load(f"value = {number}")
+    assert len(entries(cache)) == 200 and len(listings) < 10
+
+
+def test_limit_holds_where_pruning_is_left_to_chance(fastimport, load, cache, monkeypatch):
+    monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", "16M")
+    for number in range(8000):
+        number % 10 or fastimport.enable(cache=cache)  # as many short processes would
+        load(f"value = {number}")
+    assert 12 * 2**20 < len(entries(cache)) * 4096 <= 16 * 2**20
+
+
+@pytest.mark.parametrize("error", [RuntimeError, PermissionError, SystemExit])
+@pytest.mark.parametrize(
+    "event", ["open", "os.mkdir", "os.rename", "os.utime", "marshal.dumps", "marshal.loads"]
+)
+def test_audit_hook_that_refuses_the_cache(fastimport, load, cache, event, error):
+    def refuse(arguments):
+        if event.startswith("marshal") or str(arguments[0]).startswith(str(cache)):
+            raise error("refused")
+
+    with audited(event, refuse) as refusals:
+        assert [load(SOURCE)[0], load(SOURCE)[0]] == [compile(SOURCE, "", "exec")] * 2
+    assert refusals and not list(cache.glob("*/*.fic.*"))
+    if event in ("open", "os.mkdir", "os.rename"):
+        assert "refused" in fastimport.obstacles()["cache"]
+        assert [load(SOURCE)[1], load(SOURCE)[1]] == [False, True]
+    assert "cache" not in fastimport.obstacles()
+
+
+def test_warnings_module_is_a_mock(load):
+    with mock.patch.dict(sys.modules, warnings=(stand_in := mock.Mock())):
+        assert load(SOURCE)[0] == load(SOURCE)[0] == compile(SOURCE, "", "exec")
+    assert not stand_in.mock_calls
+
+
+@pytest.mark.parametrize("error", ["KeyboardInterrupt", "RuntimeError"])
+def test_interrupts_reach_the_program_and_leak_nothing(python, root, cache, error):
+    program = f"""if True:
+        import fastimport, glob, os, signal, time, warnings
+        from importlib.machinery import SourceFileLoader
+        def interrupt(*_):
+            raise {error}
+        signal.signal(signal.SIGALRM, interrupt)
+        warnings.simplefilter("ignore")
+        def leaks():
+            return len(os.listdir("/dev/fd")), glob.glob("cache/*/*.fic.*"), len(warnings.filters)
+        before = leaks()
+        for turn in range(1500):
+            with open("a.py", "w") as file:
+                file.write(f"value = {{turn}}")
+            try:
+                signal.setitimer(signal.ITIMER_REAL, (1 + turn) * 3e-7 + 1e-6)
+                SourceFileLoader("a", "a.py").get_code("a")
+                for _ in range(5000):
+                    time.sleep(0.001)
+                raise SystemExit("an interrupt was swallowed")
+            except {error}:
+                pass
+        print(leaks() == before, fastimport.stats().cache_misses > 100)
+    """
+    assert python("-Bc", program, FASTIMPORT="1", FASTIMPORT_CACHE=cache).stdout == "True True\n"
+
+
+def test_bytes_warning_that_is_an_error_stays_one(python, root, cache):
+    layouts.write(root, {"a.py": "def f(x):\n    return x in {'a', b'a'}"})
+    program = "import a; print(a.f.__code__.co_consts[0], len(a.f.__code__.co_code))"
+
+    def results(**settings):
+        runs = [python(f, "-Bc", program, check=False, **settings) for f in ("-P", "-bb") * 2]
+        return [(run.returncode, run.stdout) for run in runs]
+
+    assert results(FASTIMPORT="1", FASTIMPORT_CACHE=cache, PYTHONPATH=root) == results(
+        PYTHONPATH=root
+    )
+    assert entries(cache)
+
+
+def test_columns_do_not_depend_on_how_fastimport_was_compiled(venv, root, cache):
+    shutil.rmtree(venv.packages / "fastimport/__pycache__", ignore_errors=True)
+    layouts.write(root, {"a.py": SOURCE})
+    program = """if True:
+        import sys
+        sys.dont_write_bytecode = True
+        import a
+        print(list(a.f.__code__.co_positions()))
+    """
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": cache}
+    venv.python("-Xno_debug_ranges", "-c", program, **settings)
+    assert venv.python("-c", program, **settings).stdout == venv.python("-c", program).stdout
+    assert len(entries(cache)) >= 2
+
+
+@pytest.mark.parametrize("word", ["none", " OFF ", "'no'"])
+def test_words_for_no_cache(fastimport, root, monkeypatch, word):
+    monkeypatch.setenv("FASTIMPORT_CACHE", "cache")
+    fastimport.enable(cache=word)
+    assert fastimport.is_enabled() and not list(root.iterdir())
+
+
+@pytest.mark.parametrize(
+    "typed", ["~/cache", " cache/ ", "./x/../cache", '"~/cache"', "${HOME}/cache"]
+)
 def test_directory_as_people_type_it(fastimport, root, cache, monkeypatch, typed):
     monkeypatch.setenv("HOME", str(root))
     monkeypatch.setenv("FASTIMPORT_CACHE", typed)

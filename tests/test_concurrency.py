@@ -6,6 +6,7 @@ import os
 import sys
 import sysconfig
 import tracemalloc
+import weakref
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -63,6 +64,85 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
         assert not sysconfig.get_config_var("Py_GIL_DISABLED") or not sys._is_gil_enabled()
     """
     assert same_process(on_long_path(program)) == "192\n"
+
+
+STRESS = """
+    import collections, fastimport, gc, time
+    sys.setswitchinterval(1e-5)
+    sys.path_importer_cache.clear()
+    PathFinder.find_spec("absent", path)
+    finders = [sys.path_importer_cache[entry] for entry in path]
+    shared = [*finders, *path]
+    spare = shared * 10_000  # so that a lost reference is counted, and does not crash
+    def references():
+        fastimport.enable(), fastimport.disable()
+        gc.collect(), gc.collect()
+        return list(map(sys.getrefcount, shared))
+    def search(entries):
+        assert PathFinder.find_spec("absent", entries) is None
+        assert PathFinder.find_spec("late", entries).origin == path[-1] + "/late.py"
+        package = PathFinder.find_spec("project_3", entries).submodule_search_locations
+        spec = PathFinder.find_spec("project_3.core", package)
+        assert spec.loader.get_code(spec.name)
+        sys.path_importer_cache.pop(package[0], None)
+    def invalidate():
+        for finder in finders:
+            finder.invalidate_caches()
+        time.sleep(0.002)
+    def switch(frozen, cache):
+        fastimport.enable(frozen=frozen, cache=cache)
+        fastimport.obstacles()
+        time.sleep(0.01)
+        frozen or fastimport.disable()
+    def repeat(action, *arguments):
+        while time.monotonic() < end:
+            action(*arguments)
+    jobs = [(search, path), (search, path[::-1])] * 2
+    jobs += [(invalidate,), (switch, True, False), (switch, False, "cache"), (switch, ".", False)]
+    for seconds in (0.5, float(sys.argv[1])):
+        before = references()
+        end = time.monotonic() + seconds
+        threads = [threading.Thread(target=repeat, args=job) for job in jobs]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+    drift = collections.Counter(a - b for a, b in zip(references(), before))
+    print(dict(drift), len(sys.path_hooks), fastimport.stats().lookups > 100)
+"""
+
+
+def test_threads_lose_no_reference(python, root):
+    """STRESS_SECONDS=600 (`make stress`) gives the long mode, for a free-threaded build."""
+    program = LONG_PATH.replace("switch_on()", "") + "if True:" + STRESS
+    process = python("-Bc", program, os.environ.get("STRESS_SECONDS", "2"))
+    assert (process.stdout, process.stderr) == ("{0: 80} 2 True\n", "")
+
+
+def test_smallest_thread_stack(same_process):
+    program = """
+        PathFinder.find_spec("absent")
+        def work():
+            print(bool(PathFinder.find_spec("late")), bool(PathFinder.find_spec("project_3")))
+        threading.stack_size(32768 if sys.version_info < (3, 14) else 2**18)
+        thread = threading.Thread(target=work)
+        thread.start(), thread.join()
+    """
+    assert same_process(on_long_path(program)) == "True True\n"
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_dropped_finder_is_freed_at_once(fastimport, root, frozen):
+    path = layouts.synthetic(root, layouts.eggs, 12)
+    layouts.write(path[3], {f"project_3/m{number}.py": "" for number in range(2000)})
+    layouts.write(path[3], {f"m{number}.py": "" for number in range(2000)})
+    fastimport.enable(frozen=frozen)
+    with fresh_import_system(path):
+        tracemalloc.start()
+        for name in ("absent", "absent", "project_3"):
+            PathFinder.find_spec(name)
+        before = tracemalloc.get_traced_memory()[0]
+        finder = weakref.ref(sys.path_importer_cache.pop(path[3]))
+        after = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+    assert finder() is None and after < 50_000 and before > 200_000
 
 
 def test_path_shrinks_under_a_search(same_process):

@@ -1,6 +1,6 @@
 """Random histories of a file tree and a path, seen by the stock importer and by fastimport.
 
-DIFFERENTIAL_STEPS=100000 (`make fuzz`) gives the long mode, with a new seed each time.
+DIFFERENTIAL_STEPS=500000 (`make fuzz`) gives the long mode, with a new seed each time.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from importlib.machinery import EXTENSION_SUFFIXES, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +24,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from tests.auditing import audited
 from tests.comparison import find, unprivileged
 
 LONG_MODE = int(os.environ.get("DIFFERENTIAL_STEPS", 0))
@@ -31,6 +33,11 @@ NAMES = ("a", "b", "é")
 SUFFIXES = (".py", ".pyc", EXTENSION_SUFFIXES[0], "_v2.py")
 BUSY = ("one", "two", "three")
 QUIET = [f"quiet{number}" for number in range(9)]
+MOCKED = {
+    time: ["time", "time_ns", "monotonic"],
+    os: ["stat", "lstat", "listdir", "scandir", "getcwd", "fspath", "readlink", "sep"],
+    os.path: ["normpath", "realpath", "isdir", "join"],
+}
 
 leaves = st.sampled_from([name + suffix for name in NAMES[:2] for suffix in SUFFIXES] + ["é.py"])
 packages = st.sampled_from(NAMES)
@@ -64,7 +71,8 @@ class Importers(RuleBasedStateMachine):
         self.stock = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
         self.ours = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
         self.stock_loop = vars(PathFinder)["_get_spec"]
-        self.changed = self.frozen = self.was_frozen = False
+        self.changed = self.frozen = self.was_frozen = self.mocking = False
+        self.refusals = {}
 
     def teardown(self):
         with self.acting_as(self.ours):
@@ -79,7 +87,15 @@ class Importers(RuleBasedStateMachine):
             if side is self.stock:
                 stack.enter_context(mock.patch.object(PathFinder, "_get_spec", self.stock_loop))
             stack.enter_context(unprivileged())
+            stack.enter_context(audited("os.listdir", self.refuse))
+            for module, names in MOCKED.items() if self.mocking else ():
+                stack.callback(vars(module).update, {name: vars(module)[name] for name in names})
+                vars(module).update(dict.fromkeys(names))
             yield
+
+    def refuse(self, arguments):
+        if error := self.refusals.get(arguments[0].rpartition("/")[2]):
+            raise error("refused")
 
     def on_both(self, action):
         before = self.fastimport.stats().lookups
@@ -178,10 +194,38 @@ class Importers(RuleBasedStateMachine):
     def forget_finders(self):
         self.on_both(lambda: sys.path_importer_cache.clear())
 
+    @rule(entry=st.sampled_from([*BUSY, "one/a", QUIET[4]]))
+    def drop_finder(self, entry):
+        key = str(self.root / entry)
+        self.on_both(lambda: sys.path_importer_cache.pop(key, None))
+        self.look_up_everything()
+
+    @rule()
+    def switch_mocks(self):
+        self.mocking = not self.mocking
+
+    @rule(
+        name=st.sampled_from([*BUSY, *NAMES]),
+        error=st.sampled_from([None, PermissionError, NotADirectoryError, OSError]),
+    )
+    def refuse_listing(self, name, error):
+        self.changed = True
+        self.refusals[name] = error
+
+    @rule(position=st.sampled_from([0, -1, 99, None]))
+    def place_delegating_hook(self, position):
+        for side in (self.stock, self.ours):
+            hooks = side["path_hooks"]
+            hooks[:] = [hook for hook in hooks if hook is not delegating_hook]
+            if position is not None:
+                hooks.insert(position, delegating_hook)
+
     @rule(folder=st.sampled_from(BUSY), reverse=st.booleans())
     def edit_suffixes(self, folder, reverse):
+        key = str(self.root / folder)
+
         def edit():
-            loaders = getattr(sys.path_importer_cache.get(str(self.root / folder)), "_loaders", [])
+            loaders = getattr(sys.path_importer_cache.get(key), "_loaders", [])
             loaders.reverse() if reverse else loaders.append(("_v2.py", SourceFileLoader))
 
         if not (self.changed and self.was_frozen):  # Then only one side may have that finder.
@@ -215,6 +259,14 @@ class Importers(RuleBasedStateMachine):
         if not (self.changed and self.was_frozen):
             assert actual == expected
             self.tally["compared"] += 1
+
+
+def delegating_hook(path):
+    for hook in sys.path_hooks:
+        if hook is not delegating_hook:
+            with contextlib.suppress(ImportError):
+                return hook(path)
+    raise ImportError
 
 
 def search(name):

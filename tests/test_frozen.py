@@ -36,7 +36,11 @@ def tree(root, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "typed", ["{}/my deps", "{}/my deps/", "my deps", "./app/../my deps", "~/my deps", " link "]
+    "typed",
+    [
+        *("{}/my deps", "{}/my deps/", "my deps", "./app/../my deps", "~/my deps", " link "),
+        *("$HOME/my deps", "'~/my deps'"),
+    ],
 )
 @pytest.mark.parametrize("form", ["str", "path", "list", "variable"])
 def test_a_directory_covers_all_below_it_and_nothing_else(
@@ -99,28 +103,79 @@ def test_invalidating_one_finder(fastimport, tree):
         assert origin("a") == "app/a.py"
 
 
-@pytest.mark.parametrize("store", ["nix", "gnu"])
-def test_stores_are_frozen_by_their_mtime(python, root, store):
-    names = [f"{store}/store/{name}" for name in ("sealed/lib", "building/lib", "sealed/../../x")]
-    layouts.write(root, {f"{name}/": "" for name in [*names, "elsewhere"]})
-    program = f"""if True:
-        import ctypes, fastimport, os, sys
-        from importlib.machinery import PathFinder
-        if os.geteuid() and ctypes.CDLL(None).unshare(0x10000000):  # a user namespace
-            sys.exit(77)
+IN_A_NEW_ROOT = """if True:
+    import ctypes, fastimport, os, sys
+    from importlib.machinery import PathFinder
+    try:
+        os.geteuid() and ctypes.CDLL(None).unshare(0x10000000)  # a user namespace
         os.chroot(".")
+    except PermissionError:
+        sys.exit(77)
+    def seal(*directories):
+        for directory in directories:
+            os.chmod(directory, 0o555), os.utime(directory, (1, 1))
+    def found(name, entry):
+        return PathFinder.find_spec(name, [entry]) is not None
+"""
+
+
+@pytest.fixture
+def in_a_new_root(python):
+    def run(program):
+        process = python("-c", IN_A_NEW_ROOT + "if True:" + program, check=False)
+        if process.returncode == 77:
+            pytest.skip("needs root, or user namespaces that allow chroot")
+        assert process.returncode == 0, process.stderr
+        return process.stdout.split()
+
+    return run
+
+
+@pytest.mark.parametrize("store", ["/nix/store", "/gnu/store"])
+def test_only_sealed_store_paths_are_frozen(in_a_new_root, root, store):
+    entries = {
+        "sealed": f"{store}/sealed/lib",
+        "building": f"{store}/building/lib",
+        "copied": f"{store}/sealed/writable",
+        "copied-into-a-build": f"{store}/unsealed/lib",
+        "linked": f"{store}/sealed/link",
+        "climbing": f"{store}/sealed/../../outside",
+        "outside": "/outside",
+    }
+    layouts.write(root, {f".{e}/": "" for e in entries.values() if not e.endswith("link")})
+    layouts.write(root, {"target/": ""})
+    os.symlink("/target", f".{entries['linked']}")
+    program = f"""
         for frozen, name in ((None, "a"), (False, "b")):
             fastimport.enable(frozen=frozen)
-            for entry in {["/" + name for name in [*names, "elsewhere"]]}:
-                os.utime(entry, (2, 2) if "building" in entry else (1, 1))
-                PathFinder.find_spec(name, [entry])
-                os.mknod(f"{{entry}}/{{name}}.py")
-                print(int(PathFinder.find_spec(name, [entry]) is None), end="")
+            seal("{store}/sealed", "{store}/building", *{list(entries.values())})
+            os.utime("{entries["building"]}", (2, 2)), os.chmod("{entries["copied"]}", 0o755)
+            for kind, entry in {entries}.items():
+                found(name, entry)
+                os.mknod(f"{{entry}}/{{name}}.py")  # Root can.
+                found(name, entry) or print(kind)
     """
-    process = python("-c", program, check=False)
-    if process.returncode == 77:
-        pytest.skip("needs root or user namespaces")
-    assert process.stdout == "1000" + "0000", process.stderr
+    assert in_a_new_root(program) == ["sealed"]
+
+
+@pytest.mark.parametrize("listed_by_stock", [False, True])
+def test_links_out_of_a_store_are_followed_each_time(in_a_new_root, root, listed_by_stock):
+    layouts.write(root, {"nix/store/env/": "", "home/": ""})
+    for name in ("module.py", "package"):
+        os.symlink(f"/home/{name}", f"nix/store/env/{name}")
+    program = f"""
+        seal("/nix/store/env")
+        look = lambda: print(*(int(found(n, "/nix/store/env")) for n in ("module", "package")))
+        {listed_by_stock} and found("absent", "/nix/store/env")
+        fastimport.enable()
+        look()
+        os.mknod("/home/module.py"), os.mkdir("/home/package"), seal("/home/package")
+        look()
+        os.remove("/home/module.py"), os.rmdir("/home/package")
+        look()
+        print(fastimport.stats().lookups)
+    """
+    assert in_a_new_root(program) == list("0011006")
 
 
 NO_CALLS = """if True:

@@ -50,7 +50,8 @@ def test_pyc_is_validated_against_its_source(same, kind, edit):
         yield value(), written()
 
     stale = kind is Mode.UNCHECKED_HASH or (kind is Mode.TIMESTAMP and edit == ("value = 2", 10**6))
-    assert (same(scenario, {})[1][0] == 1) == stale
+    counters = ["pyc_reads"] * (kind is Mode.TIMESTAMP) + ["compiles"] * (not stale)
+    assert (same(scenario, {}, counters=["lookups", *counters])[1][0] == 1) == stale
 
 
 @pytest.mark.parametrize("mtime", [0, -5, 2**32 + 7, 1_700_000_000.9999999])
@@ -63,29 +64,29 @@ def test_pyc_is_written_and_then_used(same, mtime):
         importlib.invalidate_caches()
         yield value()
 
-    assert same(scenario, {})[1] == 2
+    assert same(scenario, {}, counters=["compiles", "pyc_reads"])[1] == 2
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("damage", "counter"),
     [
-        lambda data: b"",
-        lambda data: data[:10],
-        lambda data: data[:20],
-        lambda data: b"XX" + data[2:],
-        lambda data: data[:4] + b"\xff" + data[5:],
-        lambda data: data[:16] + marshal.dumps("no code"),
+        (lambda data: b"", "compiles"),
+        (lambda data: data[:10], "compiles"),
+        (lambda data: data[:20], "pyc_reads"),
+        (lambda data: b"XX" + data[2:], "compiles"),
+        (lambda data: data[:4] + b"\xff" + data[5:], "compiles"),
+        (lambda data: data[:16] + marshal.dumps("no code"), "pyc_reads"),
     ],
 )
-def test_damaged_pyc(same, damage):
+def test_damaged_pyc(same, damage, counter):
     def scenario():
         write_source("value = 1")
         py_compile.compile("a.py", invalidation_mode=Mode.TIMESTAMP)
         PYC.write_bytes(damage(PYC.read_bytes()))
         yield outcome(value), PYC.read_bytes()[:16]
 
-    [(result, _)] = same(scenario, {})
-    assert result == 1 or result[0] in (EOFError, ImportError)
+    [(result, _)] = same(scenario, {}, counters=[counter])
+    assert result == 1 if counter == "compiles" else result[0] in (EOFError, ImportError)
 
 
 def test_moved_pyc_gets_todays_file_name(same):
@@ -93,7 +94,7 @@ def test_moved_pyc_gets_todays_file_name(same):
         py_compile.compile("a.py", dfile="/built/elsewhere.py")
         yield os.path.relpath(value().__code__.co_filename)
 
-    assert same(scenario, {"a.py": "value = lambda: 0"}) == ["a.py"]
+    assert same(scenario, {"a.py": "value = lambda: 0"}, counters=["pyc_reads"]) == ["a.py"]
 
 
 def test_loader_used_by_hand(same):
@@ -106,4 +107,5 @@ def test_loader_used_by_hand(same):
         with mock.patch.object(loader, "get_data", side_effect=[OSError, b"value = 'mocked'"]):
             yield loader.get_code("a").co_consts[0]
 
-    assert same(scenario, {"a.py": "value = 1", "script": "value = 2"})[-1] == "mocked"
+    files = {"a.py": "value = 1", "script": "value = 2"}
+    assert same(scenario, files, counters=["compiles", "pyc_reads"])[-1] == "mocked"

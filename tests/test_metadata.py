@@ -3,7 +3,6 @@
 import importlib.metadata as metadata
 import os
 import sys
-import time
 import zipfile
 from unittest import mock
 
@@ -33,7 +32,6 @@ def test_same_results(same_in_each_mode):
     def scenario():
         with zipfile.ZipFile("lib.zip", "w") as archive:
             archive.writestr("zipped-6.dist-info/METADATA", record("zipped", 6))
-        time.sleep(0.1)
         find("absent")
         yield [outcome(metadata.version, name) for name in NAMES]
         yield [[dist.version for dist in metadata.distributions(name=name)] for name in NAMES]
@@ -51,22 +49,39 @@ def test_new_distribution_is_found_at_once(same):
     assert same(scenario, FILES, ENTRIES) == ["7"]
 
 
-@pytest.mark.parametrize("pause", [0, 0.1])
-def test_distribution_added_without_a_new_mtime_is_found(same, pause):
-    def scenario():
-        time.sleep(pause)
+@pytest.mark.parametrize("adopted", [False, True])
+def test_distribution_added_without_a_new_mtime_is_found(fastimport, root, adopted):
+    path = layouts.synthetic(root, layouts.eggs, 12)
+    metadata.version("pytest")  # Its lazy imports need the standard library.
+    with fresh_import_system(path):
+        adopted or fastimport.enable()
         find("absent")
-        layouts.write("one", {f"newer{pause}-8.dist-info/METADATA": record("newer", 8)})
-        layouts.age("one")
-        metadata.FastPath.__new__.cache_clear()  # Stock has not looked here yet.
-        yield metadata.version(f"newer{pause}")
+        layouts.age(layouts.write(path[5], {"newer-8.dist-info/METADATA": record("newer", 8)}))
+        fastimport.enable()
+        find("absent")
+        assert metadata.version("newer") == "8"
 
-    assert same(scenario, FILES, ENTRIES) == ["8"]
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        (metadata.MetadataPathFinder, "find_distributions"),
+        (metadata.MetadataPathFinder, "_search_paths"),
+    ],
+)
+def test_wrappers_see_the_whole_path(same_in_each_mode, owner, name):
+    def scenario():
+        find("absent")
+        with mock.patch.object(owner, name, wraps=getattr(owner, name)) as wrapper:
+            yield metadata.version("develop")
+        argument = wrapper.call_args.args[-1]
+        yield getattr(argument, "path", argument) is sys.path
+
+    assert same_in_each_mode(scenario, FILES, ENTRIES) == ["4", True]
 
 
 def test_relative_entry_follows_the_working_directory(same_in_each_mode):
     def scenario():
-        time.sleep(0.1)
         sys.path.append("two")
         os.chdir("elsewhere")
         find("absent")
@@ -76,16 +91,16 @@ def test_relative_entry_follows_the_working_directory(same_in_each_mode):
     assert same_in_each_mode(scenario, FILES | {"elsewhere/two/": ""}, []) == ["4"]
 
 
-def test_only_the_right_entry_is_scanned(fastimport, root):
+@pytest.mark.parametrize(("frozen", "scans"), [(True, 1), (False, 30)])
+def test_only_frozen_entries_are_spared(fastimport, root, frozen, scans):
     path = layouts.synthetic(root, layouts.prefixes, 30)
-    time.sleep(0.1)  # A directory that has only just changed is always scanned.
     metadata.version("pytest")  # Its lazy imports need the standard library.
-    fastimport.enable()
+    fastimport.enable(frozen=frozen)
     with fresh_import_system(path):
         find("absent")
         with mock.patch.object(metadata, "Lookup", wraps=metadata.Lookup) as scan:
             assert metadata.version("project-29") == "1.29"
-    assert scan.call_count == 1
+    assert scan.call_count == scans
 
 
 def test_fake_file_system_is_left_to_stock(fastimport, root):

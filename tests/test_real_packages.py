@@ -156,7 +156,10 @@ JOBS = {
 def test_package_does_its_job(same_process, name, order):
     setup, work, files, expected = JOBS[name]
     steps = ["switch_on()", setup] if order == "before" else [setup, "switch_on()"]
-    program = "\n".join(map(textwrap.dedent, [*steps, work, "import colorsys"]))
+    # Only the lookups of the job itself count.
+    before = "import fastimport; before = fastimport.stats().lookups"
+    after = "assert fastimport.stats().lookups > before or not fastimport.is_enabled()"
+    program = "\n".join(map(textwrap.dedent, [*steps, before, work, after]))
     assert expected in same_process(program, files)
 
 

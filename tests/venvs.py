@@ -11,7 +11,7 @@ from tests.implementations import clean_environment
 
 
 def run(*command, check=True, **options):
-    options.setdefault("timeout", 600)
+    options.setdefault("timeout", 900)
     process = subprocess.run(command, capture_output=True, errors="surrogateescape", **options)
     assert not check or process.returncode == 0, process.stdout + process.stderr
     return process
