@@ -43,9 +43,12 @@ stress: $(VENV)/installed $(VENV)/test-tools
 mutants: $(VENV)/installed $(VENV)/test-tools
 	$(MODULE) tests.mutants
 
+# -k matches substrings, so the fallback's id is given with what can stand on each side of it.
+SANITIZED := not ([python] or [python- or -python- or -python] or test_packaging.py)
+
 # CPython frees little at exit, so leaks are left to the tests that count them.
 sanitize:
-	$(MAKE) test BUILD=strict,sanitize ARGS='-k "not python and not packaging" $(ARGS)' PYTEST='\
+	$(MAKE) test BUILD=strict,sanitize ARGS='-k "$(SANITIZED)" $(ARGS)' PYTEST='\
 		LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile'
 
