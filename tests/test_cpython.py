@@ -15,6 +15,7 @@ from tests.venvs import Venv, run
 SUITES = [
     *("test_importlib", "test_import", "test_pkgutil", "test_pkg", "test_runpy"),
     *("test_zipimport", "test_site", "test_modulefinder", "test_cmd_line_script"),
+    *("test_gc", "test_weakref"),
 ]
 WITH_CHILDREN = {"test_import", "test_runpy", "test_site", "test_cmd_line_script"}
 
