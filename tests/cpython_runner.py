@@ -5,6 +5,8 @@ import sys
 import unittest
 from importlib.machinery import FileFinder
 
+from test import support
+
 import fastimport
 
 
@@ -25,10 +27,12 @@ class Outcomes(unittest.TestResult):
 
 
 def main(suite, destination):
+    # As in `python -m test`. Otherwise the suites use the network and write files of over 4 GiB.
+    support.use_resources = {}
     result = Outcomes()
     unittest.defaultTestLoader.loadTestsFromName(f"test.{suite}").run(result)
     outcomes = dict.fromkeys(result.lookups, "passed")
-    for kind in ("errors", "failures", "skipped"):
+    for kind in ("errors", "failures", "skipped", "expectedFailures"):
         outcomes |= {test.id(): kind for test, _ in getattr(result, kind)}
     details = {test.id(): text for test, text in result.errors + result.failures}
     with open(destination, "w") as file:
