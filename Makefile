@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BUILD ?= strict
 VERSIONS ?= 3.11 3.12 3.13 3.14 3.14t 3.15
+DEBIAN_VERSIONS ?= 3.14 3.15
 
 TAG := $(shell $(PYTHON) -c 'import platform, sys; print(platform.python_version() + sys.abiflags)')
 VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)
@@ -12,7 +13,7 @@ SOURCES := setup.py pyproject.toml fastimport.pth $(wildcard csrc/* fastimport/*
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
-.PHONY: test demo lint bench ratios microbench fuzz mutants sanitize matrix clean
+.PHONY: test demo lint bench ratios microbench fuzz mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
 	$(PYTEST) $(ARGS)
@@ -55,6 +56,13 @@ sanitize:
 matrix:
 	for version in $(VERSIONS); do \
 		python=$$(.ci/find-python $$version) && $(MAKE) test PYTHON="$$python" || exit; \
+	done
+
+# A venv of its own, since a build of the same version without the test package would skip them.
+suites:
+	for version in $(DEBIAN_VERSIONS); do \
+		python=$$(.ci/debian-python $$version) && $(MAKE) test PYTHON="$$python" \
+			VENV=.work/venv-debian-$$version ARGS='tests/test_cpython.py $(ARGS)' || exit; \
 	done
 
 clean:
