@@ -18,16 +18,24 @@ SUITES = [
     *("test_gc", "test_weakref"),
 ]
 WITH_CHILDREN = {"test_import", "test_runpy", "test_site", "test_cmd_line_script"}
+# The cache serves only source files that are imported and have no valid .pyc.
+NO_CACHE_HITS = {
+    "test_zipimport",  # zipimport compiles what is in an archive by itself.
+    "test_modulefinder",  # modulefinder compiles its files and never imports them.
+    "test_site",  # It writes .pth files. Only some versions also write a module.
+    "test_weakref",  # It imports only the standard library.
+}
 
 # A .pth file, because most of the tests' child processes run under -I.
 COUNT_AT_EXIT = (
     "import atexit, fastimport, os; atexit.register(lambda o=os, f=fastimport: ("
-    "o.write(d := o.open({!r}, o.O_WRONLY | o.O_APPEND), b'%d ' % f.stats().lookups), o.close(d)))"
+    "s := f.stats(), d := o.open({!r}, o.O_WRONLY | o.O_APPEND), "
+    "o.write(d, b'%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits)), o.close(d)))"
 )
 
 pytestmark = pytest.mark.skipif(
     not (importlib.util.find_spec("test") and importlib.util.find_spec("test.test_importlib")),
-    reason="this build of Python has no test package",
+    reason="this Python lacks CPython's test package; `make suites` fetches ones that have it",
 )
 
 
@@ -44,9 +52,22 @@ def run_suite(tmp_path_factory):
         counts = layouts.write(root, {"counts": "", "work/": ""}) / "counts"
         layouts.write(venv.packages, {"zz.pth": COUNT_AT_EXIT.format(str(counts))})
         runner = shutil.copy(Path(__file__).with_name("cpython_runner.py"), root / "work")
-        run(venv.executable, runner, suite, root / "out", cwd=root / "work", env=venv.environment())
-        report = json.loads((root / "out").read_text())
-        return report | {"processes": [int(count) for count in counts.read_text().split()]}
+
+        def once():
+            counts.write_text("")
+            out = root / "out"
+            run(venv.executable, runner, suite, out, cwd=root / "work", env=venv.environment())
+            report = json.loads(out.read_text())
+            # By process, since site can run a venv's .pth files twice.
+            rows = [map(int, row.split(",")) for row in counts.read_text().split()]
+            children = {pid: (lookups, hits) for pid, lookups, hits in rows}
+            del children[report["pid"]]  # The runner counts only what happens within the tests.
+            report["child_lookups"] = sum(lookups for lookups, _ in children.values())
+            report["cache_hits"] += sum(hits for _, hits in children.values())
+            return report
+
+        # The first run fills the cache, and the second is served from it.
+        return [once(), once()] if variant == "cache" and suite not in NO_CACHE_HITS else [once()]
 
     return run_suite
 
@@ -54,14 +75,19 @@ def run_suite(tmp_path_factory):
 @pytest.mark.parametrize("variant", ["native", "python", "cache"])
 @pytest.mark.parametrize("suite", SUITES)
 def test_outcomes_equal_stock(run_suite, suite, variant):
-    stock, ours = run_suite(suite, "stock"), run_suite(suite, variant)
-    new_failures = [text for name, text in ours["details"].items() if name not in stock["details"]]
-    assert ours["outcomes"] == stock["outcomes"], "\n".join(new_failures)
+    [stock], runs = run_suite(suite, "stock"), run_suite(suite, variant)
+    for ours in runs:
+        new = [text for name, text in ours["details"].items() if name not in stock["details"]]
+        assert ours["outcomes"] == stock["outcomes"], "\n".join(new)
     assert list(stock["outcomes"].values()).count("passed") > len(stock["outcomes"]) / 2
 
-    assert not any(stock["processes"]) and sum(ours["lookups"].values()) > 0
+    assert not any(stock["lookups"].values()) and not stock["child_lookups"]
+    assert any(ours["lookups"].values())
+    assert ours["implementation"] == ("python" if variant == "python" else "native")
+    if variant == "cache" and suite not in NO_CACHE_HITS:
+        assert ours["cache_hits"] > 0
     if suite in WITH_CHILDREN:
-        assert sum(map(bool, ours["processes"])) > 2
+        assert ours["child_lookups"] > 0
     if suite == "test_importlib":
         direct = [n for name, n in ours["lookups"].items() if "Frozen_FinderTestsPEP451" in name]
         assert sum(map(bool, direct)) >= 10
