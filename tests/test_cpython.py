@@ -52,11 +52,13 @@ def run_suite(tmp_path_factory):
         counts = layouts.write(root, {"counts": "", "work/": ""}) / "counts"
         layouts.write(venv.packages, {"zz.pth": COUNT_AT_EXIT.format(str(counts))})
         runner = shutil.copy(Path(__file__).with_name("cpython_runner.py"), root / "work")
+        # The sanitizer sees Python's objects only under the allocator that it was started with.
+        environment = venv.environment(PYTHONMALLOC=os.getenv("PYTHONMALLOC", ""))
 
         def once():
             counts.write_text("")
             out = root / "out"
-            run(venv.executable, runner, suite, out, cwd=root / "work", env=venv.environment())
+            run(venv.executable, runner, suite, out, cwd=root / "work", env=environment)
             report = json.loads(out.read_text())
             # By process, since site can run a venv's .pth files twice.
             rows = [map(int, row.split(",")) for row in counts.read_text().split()]
