@@ -13,7 +13,7 @@ SOURCES := setup.py pyproject.toml fastimport.pth $(wildcard csrc/* fastimport/*
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
-.PHONY: test demo lint bench ratios microbench fuzz mutants sanitize matrix suites clean
+.PHONY: test demo lint bench ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
 	$(PYTEST) $(ARGS)

@@ -14,6 +14,8 @@ IMPLEMENTATIONS = ("native", "python")
 def clean_environment(**settings):
     """Return this process's environment without anything that steers Python or fastimport."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "FASTIMPORT"))}
+    # The sanitizer sees Python's objects only under the allocator that it was started with.
+    kept |= {k: v for k, v in os.environ.items() if k == "PYTHONMALLOC"}
     return kept | {name: os.fspath(value) for name, value in settings.items()}
 
 

@@ -52,8 +52,7 @@ def run_suite(tmp_path_factory):
         counts = layouts.write(root, {"counts": "", "work/": ""}) / "counts"
         layouts.write(venv.packages, {"zz.pth": COUNT_AT_EXIT.format(str(counts))})
         runner = shutil.copy(Path(__file__).with_name("cpython_runner.py"), root / "work")
-        # The sanitizer sees Python's objects only under the allocator that it was started with.
-        environment = venv.environment(PYTHONMALLOC=os.getenv("PYTHONMALLOC", ""))
+        environment = venv.environment()
 
         def once():
             counts.write_text("")
