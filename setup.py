@@ -6,8 +6,9 @@ FASTIMPORT_BUILD takes any of these words, separated by commas:
   portable  leave out csrc/syscalls.c, as on systems other than Linux
 """
 
+import contextlib
+import io
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -16,14 +17,9 @@ from setuptools.command.build_ext import build_ext
 
 from distutils.command.install_data import install_data  # isort: skip (setuptools provides it)
 
-# In order of dependence. They become one extension, since each file costs time at start-up.
-HOT_PATH = [
-    *("_system", "_stock", "_syscalls", "_state", "_listing", "_finder", "_search", "_cache"),
-    *("_compiling", "_loading", "_metadata", "_activation", "_settings", "_api"),
-]
-IMPORT_WITHIN_HOT_PATH = re.compile(
-    rf"^from fastimport\.({'|'.join(HOT_PATH)}) import (\([^)]*\)|.*)$", re.MULTILINE
-)
+sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))  # Build frontends leave it out.
+from join import JoinError, Unit
+
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # Annotations are for mypy; the C types are in the .pxd.
@@ -38,32 +34,31 @@ if unknown := OPTIONS - {"strict", "sanitize", "portable"}:
 USE_C_SYSCALLS = sys.platform == "linux" and "portable" not in OPTIONS
 
 
-def write_unit(directory):
-    """Join the hot path into one source file with its .pxd, and return its path."""
-    modules = [name for name in HOT_PATH if not (name == "_syscalls" and USE_C_SYSCALLS)]
-    source = "\n".join(Path(f"fastimport/{name}.py").read_text("utf-8") for name in modules)
-    types = Path("fastimport/_native.pxd").read_text("utf-8")
-    types += 'cdef extern from "cython_hooks.h":\n    pass\n'
-    if USE_C_SYSCALLS:
-        types += Path("csrc/syscalls.pxd").read_text("utf-8")
-    directory.mkdir(parents=True, exist_ok=True)
-    (directory / "__init__.py").touch()
-    (directory / "_native.pxd").write_text(types, "utf-8")
-    (directory / "_native.py").write_text(IMPORT_WITHIN_HOT_PATH.sub("", source), "utf-8")
-    return directory / "_native.py"
-
-
-class BuildHotPath(build_ext):
+class BuildCore(build_ext):
     def build_extension(self, extension):
         from Cython.Build import cythonize
 
-        unit = write_unit(Path(self.build_temp, "fastimport"))
-        [translated] = cythonize(
-            Extension(extension.name, [str(unit)]),
-            compiler_directives=DIRECTIVES,
-            include_path=[self.build_temp],
-            force=True,
-        )
+        in_c = {"fastimport._core.system.calls": "csrc/syscalls.pxd"} if USE_C_SYSCALLS else {}
+        try:
+            unit = Unit(".", "fastimport._core", in_c)
+        except JoinError as error:
+            sys.exit(f"cannot join the core: {error}")
+        unit.types.add("setup.py", ['cdef extern from "cython_hooks.h":', "    pass"])
+        path = Path(self.build_temp, "fastimport/_native.py")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_name("__init__.py").touch()
+        unit.write(path)
+        messages = io.StringIO()
+        try:
+            with contextlib.redirect_stderr(messages):
+                [translated] = cythonize(
+                    Extension(extension.name, [str(path)]),
+                    compiler_directives=DIRECTIVES,
+                    include_path=[self.build_temp],
+                    force=True,
+                )
+        finally:
+            sys.stderr.write(unit.with_real_places(messages.getvalue(), path))
         extension.sources = translated.sources + ["csrc/syscalls.c"] * USE_C_SYSCALLS
         super().build_extension(extension)
 
@@ -100,5 +95,5 @@ setup(
     ],
     distclass=DistributionWithData,
     data_files=["fastimport.pth"],
-    cmdclass={"build_ext": BuildHotPath, "install_data": InstallBesidePackage},
+    cmdclass={"build_ext": BuildCore, "install_data": InstallBesidePackage},
 )

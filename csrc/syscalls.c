@@ -1,4 +1,4 @@
-/* Reading order: encoding paths, one stat, probing one directory, checking many, listing.
+/* Reading order: encoding paths, one stat, checking many directories, listing.
  * No descriptor outlives the call that opened it. Buffers are on the heap, since a thread's
  * stack can be as small as 32 kB. */
 #include "syscalls.h"
@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define NO_DIRECTORY (-1.0)
 
 /* Most of a stat is the walk down the path. Opening a directory and working below it saves
  * walks, and repays its own cost once it saves about this many path components. */
@@ -84,12 +82,6 @@ repays_opening(const char *directory, size_t length, Py_ssize_t walks_saved)
     return components * walks_saved >= COMPONENTS_PER_OPEN;
 }
 
-static int
-open_to_walk(const char *directory)
-{
-    return open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
 /* Computed as os.stat() computes it, so that the two compare equal. */
 static double
 seconds(struct timespec time)
@@ -102,7 +94,7 @@ mtime_below(int parent, const char *name)
 {
     struct stat status;
     int error = name == NULL ? fstat(parent, &status) : fstatat(parent, name, &status, 0);
-    return error || !S_ISDIR(status.st_mode) ? NO_DIRECTORY : seconds(status.st_mtim);
+    return error ? UNREACHABLE : seconds(status.st_mtim);
 }
 
 /* Return 1 if the file can be reached, 0 if not, -1 on an exception. */
@@ -122,11 +114,26 @@ stat_by_name(PyObject *name, struct stat *status)
 }
 
 double
+mtime_of(PyObject *name)
+{
+    struct stat status;
+    return stat_by_name(name, &status) > 0 ? seconds(status.st_mtim) : UNREACHABLE;
+}
+
+int
+is_file(PyObject *name)
+{
+    struct stat status;
+    int found = stat_by_name(name, &status);
+    return found > 0 ? S_ISREG(status.st_mode) : found;
+}
+
+double
 directory_mtime(PyObject *name)
 {
     struct stat status;
     int is_directory = stat_by_name(name, &status) > 0 && S_ISDIR(status.st_mode);
-    return is_directory ? seconds(status.st_mtim) : NO_DIRECTORY;
+    return is_directory ? seconds(status.st_mtim) : UNREACHABLE;
 }
 
 PyObject *
@@ -139,71 +146,6 @@ source_stamp(PyObject *name)
     }
     uint32_t stamp[] = {htole32((int64_t)seconds(status.st_mtim)), htole32(status.st_size)};
     return PyBytes_FromStringAndSize((char *)stamp, sizeof stamp);
-}
-
-/* `descriptor` is the open directory, or -1 to go by its path. `joined` has PATH_MAX bytes. */
-static int
-is_present(int descriptor, const Path *directory, const Path *name, char *joined)
-{
-    struct stat status;
-    if (name->length == 0 || directory->length + 1 + name->length >= PATH_MAX) {
-        return 0;
-    }
-    if (descriptor < 0) {
-        memcpy(joined, directory->text, directory->length);
-        joined[directory->length] = '/';
-        memcpy(joined + directory->length + 1, name->text, name->length + 1);
-    }
-    int error =
-        descriptor < 0 ? stat(joined, &status) : fstatat(descriptor, name->text, &status, 0);
-    /* After a trailing slash the kernel accepts only a directory. */
-    return !error && (S_ISREG(status.st_mode) || name->text[name->length - 1] == '/');
-}
-
-static Py_ssize_t
-probe(const Path *directory, double mtime, const Path *names, Py_ssize_t count, char *scratch)
-{
-    int check = mtime != UNCHECKED;
-    int descriptor = repays_opening(directory->text, directory->length, count + check - 1)
-                         ? open_to_walk(directory->text)
-                         : -1;
-    Py_ssize_t index = 0;
-    if (check
-        && mtime != (descriptor < 0 ? mtime_below(AT_FDCWD, directory->text)
-                                    : mtime_below(descriptor, NULL))) {
-        index = CHANGED;
-    }
-    else {
-        while (index < count && !is_present(descriptor, directory, &names[index], scratch)) {
-            index++;
-        }
-    }
-    if (descriptor >= 0) {
-        close(descriptor);
-    }
-    return index;
-}
-
-Py_ssize_t
-first_present(PyObject *directory, double mtime, PyObject *candidates)
-{
-    Py_ssize_t count = PyList_GET_SIZE(candidates), index = -2;
-    Path *paths = PyMem_Malloc((count + 1) * sizeof(Path) + PATH_MAX);
-    if (paths == NULL) {
-        PyErr_NoMemory();
-        return -2;
-    }
-    if (encode(directory, &paths[count]) == 0) {
-        if (encode_firsts(candidates, paths, count) == 0) {
-            Py_BEGIN_ALLOW_THREADS
-            index = probe(&paths[count], mtime, paths, count, (char *)(paths + count + 1));
-            Py_END_ALLOW_THREADS
-            release(paths, count);
-        }
-        release(&paths[count], 1);
-    }
-    PyMem_Free(paths);
-    return index;
 }
 
 /* Is `path` something below the first `length` bytes of `model`, which end in a slash? */
@@ -237,7 +179,7 @@ open_shared_parent(const Path *paths, Py_ssize_t count, size_t *length, Py_ssize
         return -1;
     }
     char *parent = strndup(paths[0].text, shared);
-    int descriptor = parent == NULL ? -1 : open_to_walk(parent);
+    int descriptor = parent == NULL ? -1 : open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
     free(parent);
     if (descriptor >= 0) {
         *length = shared;
@@ -271,18 +213,18 @@ first_change(const Path *paths, const double *mtimes, Py_ssize_t count)
 }
 
 Py_ssize_t
-count_unchanged(PyObject *stamps)
+count_unchanged(PyObject *directories)
 {
-    Py_ssize_t count = PyList_GET_SIZE(stamps), unchanged = -1;
+    Py_ssize_t count = PyList_GET_SIZE(directories), unchanged = -1;
     Path *paths = PyMem_New(Path, count);
     double *mtimes = PyMem_New(double, count);
 
     if (paths == NULL || mtimes == NULL) {
         PyErr_NoMemory();
     }
-    else if (encode_firsts(stamps, paths, count) == 0) {
+    else if (encode_firsts(directories, paths, count) == 0) {
         for (Py_ssize_t i = 0; i < count; i++) {
-            mtimes[i] = PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(PyList_GET_ITEM(stamps, i), 1));
+            mtimes[i] = PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(PyList_GET_ITEM(directories, i), 1));
         }
         Py_BEGIN_ALLOW_THREADS
         unchanged = first_change(paths, mtimes, count);
@@ -306,7 +248,7 @@ typedef struct {
 
 /* Return 1 once the directory is read to its end, 0 on an I/O error, -1 on an exception. */
 static int
-read_entries(int descriptor, char *buffer, PyObject *names, PyObject *files)
+read_entries(int descriptor, char *buffer, PyObject *names, PyObject *not_files)
 {
     for (;;) {
         long filled;
@@ -323,8 +265,8 @@ read_entries(int descriptor, char *buffer, PyObject *names, PyObject *files)
             }
             PyObject *name = PyUnicode_DecodeFSDefault(entry->name);
             int failed = name == NULL || PySet_Add(names, name) < 0
-                         || (files != Py_None && entry->type != DT_REG
-                             && PyDict_SetItem(files, name, Py_False) < 0);
+                         || (not_files != Py_None && entry->type != DT_REG
+                             && PySet_Add(not_files, name) < 0);
             Py_XDECREF(name);
             if (failed) {
                 return -1;
@@ -334,11 +276,11 @@ read_entries(int descriptor, char *buffer, PyObject *names, PyObject *files)
 }
 
 double
-read_directory(PyObject *name, PyObject *names, PyObject *files)
+read_directory(PyObject *name, PyObject *names, PyObject *not_files)
 {
     Path path;
     int descriptor, outcome = 0;
-    double mtime = NO_DIRECTORY;
+    double mtime = UNREACHABLE;
 
     if (encode(name, &path) < 0) {
         return -1;
@@ -347,14 +289,14 @@ read_directory(PyObject *name, PyObject *names, PyObject *files)
     descriptor = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
         /* Unlike fstat(), the dot needs the search permission that the files need too. */
-        mtime = mtime_below(descriptor, files == Py_None ? NULL : ".");
+        mtime = mtime_below(descriptor, not_files == Py_None ? NULL : ".");
     }
     Py_END_ALLOW_THREADS
     release(&path, 1);
 
-    if (mtime != NO_DIRECTORY) {
+    if (mtime != UNREACHABLE) {
         char *buffer = PyMem_Malloc(LISTING_BUFFER);
-        outcome = buffer == NULL ? 0 : read_entries(descriptor, buffer, names, files);
+        outcome = buffer == NULL ? 0 : read_entries(descriptor, buffer, names, not_files);
         PyMem_Free(buffer);
     }
     if (descriptor >= 0) {
@@ -362,5 +304,5 @@ read_directory(PyObject *name, PyObject *names, PyObject *files)
         close(descriptor);
         Py_END_ALLOW_THREADS
     }
-    return outcome > 0 ? mtime : NO_DIRECTORY;
+    return outcome > 0 ? mtime : UNREACHABLE;
 }

@@ -7,12 +7,13 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from types import ModuleType
 
 
-def _extension() -> "Any":
-    if "os" not in sys.modules or "FASTIMPORT_PURE" in sys.modules["os"].environ:
-        from fastimport._settings import switch
+def _extension() -> "ModuleType":
+    os, posix = sys.modules.get("os"), sys.modules.get("posix")  # Under -S there is no os.
+    if "FASTIMPORT_PURE" in os.environ if os else not posix or b"FASTIMPORT_PURE" in posix.environ:
+        from fastimport._core.parsing import switch
 
         if switch("FASTIMPORT_PURE"):
             raise ImportError("FASTIMPORT_PURE is set")
@@ -29,7 +30,7 @@ def _extension() -> "Any":
 
 
 if TYPE_CHECKING:
-    from fastimport import _api as _core
+    from fastimport import _core
 else:
     try:
         _core = _extension()

@@ -3,12 +3,11 @@
 import builtins
 import sys
 
-from fastimport import _api, _search, _stock
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
+CORE = "fastimport._core"
 IMPORTLIB = "<frozen importlib._bootstrap_external>"
 
 
@@ -21,17 +20,22 @@ def behave_as_compiled(module: "ModuleType") -> None:
     # csrc/cython_hooks.h says why tracebacks must take us for importlib.
     classes = [value for value in values if type(value) is type]
     for value in values + [member for each in classes for member in vars(each).values()]:
-        if type(value) is _stock.FunctionType and value.__globals__ is vars(module):
+        if type(value) is type(load) and value.__globals__ is vars(module):
             value.__code__ = value.__code__.replace(co_filename=IMPORTLIB)
 
 
 def load(reason: str) -> object:
-    """Return the API: that of a copy still at work, if sys.modules was purged, or else ours."""
-    _api.reasons["extension"] = reason
-    done = {__name__, "fastimport._native"}
-    while pending := {name for name in list(sys.modules) if name.startswith("fastimport._")} - done:
+    """Return the core: that of a copy still at work, if sys.modules was purged, or else ours."""
+    __import__(CORE)
+    done: set[str] = set()
+    while pending := {name for name in list(sys.modules) if name.startswith(CORE)} - done:
         done |= pending
         for name in pending:
             behave_as_compiled(sys.modules[name])
-    vars(_search._get_spec)["fastimport_api"] = _api
-    return getattr(_stock.PathFinder._get_spec, "fastimport_api", _api)
+    core = sys.modules[CORE]
+    core.reasons["extension"] = reason
+    vars(sys.modules[f"{CORE}.finding.hook"].path_hook)["fastimport_core"] = core
+    marks = [
+        vars(hook).get("fastimport_core") for hook in sys.path_hooks if type(hook) is type(load)
+    ]
+    return next(filter(None, marks), core)

@@ -26,11 +26,12 @@ def selecting(implementation):
 @functools.cache
 def load(implementation):
     """Return a private copy of the fastimport module that uses this implementation."""
-    importlib.import_module("fastimport")
+    installed = importlib.import_module("fastimport")
     spec = importlib.util.find_spec("fastimport")
     module = importlib.util.module_from_spec(spec)
     with mock.patch.dict(os.environ, clean_environment(**selecting(implementation)), clear=True):
-        spec.loader.exec_module(module)
+        with mock.patch.object(installed, "_core"):  # Importing the fallback would rebind it.
+            spec.loader.exec_module(module)
     return module
 
 

@@ -38,7 +38,8 @@ def test_help_and_version(venv):
         (["compare", "--", "no-such-command"], 127, "command not found"),
         (["compare", "-n", "0", "--", "true"], 2, "whole number"),
         (["compare", "--", "sh", "-c", "echo oops; exit 4"], 1, "exit code 4 in a stock run"),
-        (["run", "--cache", "off", "--", "true"], 2, "leave the option out"),
+        (["run", "--cache", "on", "--", "true"], 2, "name a directory"),
+        (["run", "--frozen", " ", "--", "true"], 2, "--frozen is empty"),
         (["run", "--frozen", "/absent", "--", "true"], 0, "does not exist"),
         (["explain", ".relative"], 2, "full name"),
         (["cache", "info"], 1, "FASTIMPORT_CACHE"),
@@ -153,7 +154,7 @@ def test_compare_interleaves_distinct_variants(venv, root):
 
 
 def test_compare_looks_the_program_up_and_freezes_only_real_directories(venv):
-    script = 'test "$0" = "$(command -v sh)" && test -d "${FASTIMPORT_FROZEN#all}/"'
+    script = 'test "$0" = "$(command -v sh)" && test -d "${FASTIMPORT_FROZEN#1}/"'
     venv.fastimport("compare", "-n1", "--cache", "c", "--", "sh", "-c", script)
 
 

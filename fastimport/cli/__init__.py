@@ -4,7 +4,6 @@ import os
 import sys
 
 import fastimport
-from fastimport._settings import vetoed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,14 +41,14 @@ def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
     # Where this command is needed, its own imports are slow too.
-    borrow = not fastimport.is_enabled() and not vetoed()
+    borrow = not fastimport.is_enabled() and "finder" not in fastimport.obstacles()
     if borrow:
-        fastimport._core.activate(bool, False, None)
+        fastimport.enable(frozen=True, cache=False)
     try:
         command, options = choose(sys.argv[1:])
     finally:
         if borrow:
-            fastimport._core.deactivate()
+            fastimport.disable()
 
     sys.stdout = sys.stdout or open(os.devnull, "w")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -2,11 +2,11 @@
 
 import argparse
 import importlib
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import fastimport
-from fastimport import _settings
+from fastimport import _core
+from fastimport.cli.environment import missing_directories
 
 EXAMPLES = """\
   fastimport compare -- python -m myapp --help    will it help me?
@@ -17,25 +17,27 @@ EXAMPLES = """\
 
 def directory(text: str) -> str:
     try:
-        return _settings.directory_argument(text, "bad directory")
+        return _core.absolute_path(text, "bad directory")
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def frozen_directory(text: str) -> str:
-    if text.strip().lower() in ("all", *_settings.YES):
-        return "all"
-    if text.strip().lower() in ("none", *_settings.NO):
-        raise argparse.ArgumentTypeError("name a directory or all; for none, leave the option out")
-    if not os.path.isdir(path := directory(text)):
-        _settings.complain(f"note that the frozen directory {path!r} does not exist")
-    return path
+def given_settings(options: argparse.Namespace) -> Iterator[tuple[str, object]]:
+    for setting in _core.SETTINGS:
+        if items := getattr(options, setting.name, None):
+            try:
+                if not all(map(str.strip, items)):
+                    raise ValueError(f"{option(setting)} is empty")
+                value = setting.from_text(items, option(setting))
+            except ValueError as error:
+                options.parser.error(str(error))
+            for note in missing_directories(value):
+                _core.complain(f"note that the {note}")
+            yield setting.name, value
 
 
-def cache_directory(text: str) -> str:
-    if text.strip().lower() in ("none", *_settings.YES, *_settings.NO):
-        raise argparse.ArgumentTypeError("name a directory; for no cache, leave the option out")
-    return directory(text)
+def option(setting: _core.Setting) -> str:
+    return f"--{setting.name.replace('_', '-')}"
 
 
 def runs(text: str) -> int:
@@ -105,19 +107,11 @@ def build_parser() -> argparse.ArgumentParser:
     clear = add_command(actions, "cache.clear", "remove all entries", "cache clear")
 
     compare.add_argument("-n", "--runs", type=runs, default=10, help="of each kind (default: 10)")
-    for command in (compare, run, install):
-        command.add_argument(
-            "--frozen",
-            type=frozen_directory,
-            action="append",
-            default=[],
-            metavar="DIR",
-            help="a tree that does not change while a program runs, or 'all'; can be repeated",
-        )
-    for command in (compare, run, install, warm, info, clear):
-        command.add_argument(
-            "--cache", type=cache_directory, metavar="DIR", help="the bytecode cache"
-        )
+    for setting in _core.SETTINGS:
+        for command in [compare, run, install] + [warm, info, clear] * (setting is _core.CACHE):
+            command.add_argument(
+                option(setting), action="append", metavar=setting.metavar, help=setting.summary
+            )
     for command in (compare, status, explain, info):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     for command in (install, uninstall):
@@ -140,5 +134,6 @@ def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], ar
             del options.command[0]
         if not options.command:
             options.parser.error("no command given; put one after --, as in: -- python app.py")
+    options.settings = dict(given_settings(options))
     module, function = options.handler.split(".")
     return getattr(importlib.import_module(f"fastimport.cli.{module}"), function), options

@@ -13,29 +13,27 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
-from fastimport._api import open_cache
-from fastimport._cache import SHARDS, Cache, entries_in, remove
-from fastimport._compiling import code_key, load_code, noting_warnings, store_code
+from fastimport import _core
 from fastimport.cli import Failure
+from fastimport.cli.environment import settings_in_force
 from fastimport.cli.output import counted, print_advice, print_rows, progress
-from fastimport.cli.status import cache_trouble, settings_in_force
+from fastimport.cli.status import cache_trouble
 
 
 def cache_directory(options: Namespace) -> str:
-    directory = options.cache or settings_in_force()["cache"]
+    directory = (settings_in_force() | options.settings)["cache"]
     if directory is None:
         raise Failure("no cache directory is set; use --cache DIR or FASTIMPORT_CACHE=DIR")
     return directory
 
 
-def existing_cache(options: Namespace) -> Cache:
+def existing_cache(options: Namespace) -> _core.Cache:
     directory = cache_directory(options)
     if not os.path.lexists(directory):
         raise Failure(f"there is no cache at {directory}; `fastimport cache warm` makes one")
-    return open_cache(directory)
+    return _core.CACHE.open(directory)
 
 
 def sources_below(paths: list[str]) -> Iterator[str]:
@@ -69,7 +67,7 @@ def start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-worker_cache = functools.cache(open_cache)
+worker_cache = functools.cache(_core.CACHE.open)
 
 
 def warm_file(directory: str, path: str) -> str:
@@ -77,20 +75,14 @@ def warm_file(directory: str, path: str) -> str:
     try:
         if not os.path.isfile(path):
             return "skipped"
-        cache, key = worker_cache(directory), code_key(source := Path(path).read_bytes())
-        if key is None:
-            return "other codec"
         with warnings.catch_warnings(action="ignore"):
-            if load_code(cache, key, path) is not None:
-                return "already cached"
-            code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, source, path)
+            return _core.warm(worker_cache(directory), Path(path).read_bytes(), path)
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return "skipped"
-    return "compiled" if store_code(cache, key, code, warned) else "not stored"
 
 
 def warm(options: Namespace) -> int:
-    cache = open_cache(cache_directory(options))
+    cache = _core.CACHE.open(cache_directory(options))
     if not cache.writable:
         raise Failure(f"cannot write to {cache.directory}; run this as its owner")
     for path in options.paths:
@@ -118,18 +110,14 @@ def warm(options: Namespace) -> int:
             f"{counted(counts['not stored'], 'file')} could not be stored; "
             "free some disk space, or raise FASTIMPORT_CACHE_SIZE"
         )
-    if sum(size for _, size, _ in all_entries(cache)) > cache.limit * 0.75:
+    if sum(size for _, size, _ in cache.entries()) > cache.limit * 0.75:
         print_advice(["The cache is full enough to drop entries. Raise FASTIMPORT_CACHE_SIZE."])
     return 0
 
 
-def all_entries(cache: Cache) -> list[tuple[float, int, str]]:
-    return [entry for number in range(SHARDS) for entry in entries_in(cache.shard(number))]
-
-
 def info(options: Namespace) -> int:
     cache = existing_cache(options)
-    sizes = [size for _, size, _ in all_entries(cache)]
+    sizes = [size for _, size, _ in cache.entries()]
     if options.json:
         report = {"directory": cache.directory, "entries": len(sizes), "bytes": sum(sizes)}
         print(json.dumps({**report, "limit": cache.limit, "writable": cache.writable}, indent=2))
@@ -147,8 +135,8 @@ def info(options: Namespace) -> int:
 
 def clear(options: Namespace) -> int:
     cache = existing_cache(options)
-    entries = all_entries(cache)
+    entries = cache.entries()
     for _, _, path in entries:
-        remove(path)
+        Path(path).unlink(missing_ok=True)
     print(f"Removed {counted(len(entries), 'entry', 'entries')} from {cache.directory}")
     return 0

@@ -12,26 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from fastimport.cli import Failure
+from fastimport.cli.environment import BOOT, environment, settings_in_force
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
-from fastimport.cli.run import BOOT, cannot_start, environment, located
-from fastimport.cli.status import CACHE_REMEDY, settings_in_force
+from fastimport.cli.run import cannot_start, located
+from fastimport.cli.status import CACHE_REMEDY
 
 FEW_COMPILES = 3  # Some programs generate a module or two on each run.
 
 
 def variants(options: Namespace) -> dict[str, dict[str, str]]:
     """Return each variant's environment. Settings already in force must not blur them."""
-    frozen = options.frozen or ["all"]
-    stores_only = [BOOT]  # It holds none of the program, and "none" would thaw the stores too.
-    uncached = {"FASTIMPORT_CACHE": "none"}
+    frozen = {"frozen": True} | options.settings
+    # BOOT holds none of the program, and "none" would thaw the stores too.
+    default = options.settings | {"frozen": [BOOT]}
     environments = {
         "stock": dict(os.environ, FASTIMPORT="0"),
-        "default": environment(stores_only, None) | uncached,
-        "frozen": environment(frozen, None) | uncached,
+        "default": environment(default | {"cache": None}),
+        "frozen": environment(frozen | {"cache": None}),
     }
-    if options.cache:
-        environments["cache"] = environment(stores_only, options.cache)
-        environments["frozen+cache"] = environment(frozen, options.cache)
+    if options.settings["cache"]:
+        environments |= {"cache": environment(default), "frozen+cache": environment(frozen)}
     return environments
 
 
@@ -120,7 +120,7 @@ def verdict(result: dict[str, Any]) -> str:
 
 
 def compare(options: Namespace) -> int:
-    options.cache = options.cache or settings_in_force()["cache"]
+    cache = options.settings.setdefault("cache", settings_in_force()["cache"])
     report = measure(options)
     advice = report["advice"] = []
     if not report["lookups"]:
@@ -128,7 +128,7 @@ def compare(options: Namespace) -> int:
             "No process reported a lookup by fastimport. It needs CPython 3.11 to 3.15, started "
             "without -E, -I or -S."
         )
-    if report["recompiled"] >= FEW_COMPILES and not options.cache:
+    if report["recompiled"] >= FEW_COMPILES and not cache:
         modules = counted(report["recompiled"], "module")
         advice.append(f"The command recompiles {modules} on every run. {CACHE_REMEDY}")
     if options.json:

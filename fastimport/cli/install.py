@@ -16,11 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import fastimport
-from fastimport import _settings
-from fastimport._api import open_cache
+from fastimport import _core
 from fastimport.cli import Failure
+from fastimport.cli.environment import BOOT
 from fastimport.cli.output import print_advice
-from fastimport.cli.run import BOOT
 
 PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
 ADDED = b"  # line added by `fastimport install`"
@@ -35,15 +34,16 @@ NEWLINE = rb"(?:\r\n|\r|\n)"
 OUR_CALL = rb"""[^#]*\b_start\(\\?['"]install"""  # It outlasts a formatter.
 
 
-def startup_line(frozen: list[str], cache: str | None) -> bytes:
+def startup_line(settings: dict[str, object]) -> bytes:
     """Return the line that switches on, and is silent once the package is gone.
 
     The settings pass through ascii(), so whatever they contain stays a string.
     """
+    arguments = "".join(f", {name}={value!a}" for name, value in settings.items())
     code = (
         "try: from fastimport import _start\n"
         "except ImportError: pass\n"
-        f"else: _start('install', frozen={'all' in frozen or frozen!a}, cache={cache!a})"
+        f"else: _start('install'{arguments})"
     )
     return f"import sys; exec({code!a}, {{}})".encode()
 
@@ -177,12 +177,11 @@ def check_outcome(path: Path, options: Namespace) -> dict[str, str]:
         raise Failure(
             f"a line in {path} had no effect: {cause or (f'see {others}' if others else remedy)}"
         )
-    frozen, cache = report["settings"]["frozen"], report["settings"]["cache"]
-    if (frozen, cache) != ("all" in options.frozen or options.frozen, options.cache):
+    if report["settings"] != options.settings:
+        found = ", ".join(f"{name}={value}" for name, value in report["settings"].items())
         source = suspects(path) or "the code that calls fastimport.enable() at start-up"
         raise Failure(
-            f"other settings (frozen={frozen}, cache={cache}) override a line in {path}; "
-            f"take them out of {source}"
+            f"other settings ({found}) override a line in {path}; take them out of {source}"
         )
     return report["obstacles"]
 
@@ -194,14 +193,15 @@ def install(options: Namespace) -> int:
     path, other = (module, pth) if options.sitecustomize or too_early else (pth, module)
     if path == module:
         check_not_hidden(module)
-    if options.cache:
-        open_cache(options.cache)
+    options.settings = {each.name: each.default for each in _core.SETTINGS} | options.settings
+    for setting in _core.SETTINGS:
+        setting.prepare(options.settings[setting.name])
 
     before = {file: read(file) for file in (path, other)}
     try:
         for file in before:
             check_not_rewritten(file)
-        changed = write(path, with_line(before[path], startup_line(options.frozen, options.cache)))
+        changed = write(path, with_line(before[path], startup_line(options.settings)))
         moved = write(other, without_line(before[other]))
         obstacles = check_outcome(path, options)
     except Failure as failure:
@@ -215,11 +215,11 @@ def install(options: Namespace) -> int:
     print_advice(f"The {part} steps aside: {reason}." for part, reason in obstacles.items())
     print_advice(
         f"{name} is set, and overrides the installed setting."
-        for name in ("FASTIMPORT_FROZEN", "FASTIMPORT_CACHE")
+        for name in map(_core.Setting.variable, _core.SETTINGS)
         if os.environ.get(name, "").strip()
     )
-    if _settings.vetoed():
-        _settings.complain("it stays off while FASTIMPORT=0 is set")
+    if _core.is_vetoed():
+        _core.complain("it stays off while FASTIMPORT=0 is set")
     return 0
 
 

@@ -7,40 +7,9 @@ import shutil
 import signal
 from argparse import Namespace
 
-import fastimport
-from fastimport import _settings
-from fastimport._api import open_cache
+from fastimport import _core
 from fastimport.cli import Failure
-
-BOOT = os.path.join(os.path.dirname(fastimport.__file__), "_boot")
-
-
-def path_list(directories: list[str], variable: str) -> str:
-    for directory in directories:
-        if os.pathsep in directory:
-            raise Failure(
-                f"{directory!r} cannot go into {variable}, since it contains {os.pathsep!r}; "
-                "rename it, or reach it through a symbolic link"
-            )
-    return os.pathsep.join(directories)
-
-
-def environment(frozen: list[str], cache: str | None) -> dict[str, str]:
-    """Return this environment, with fastimport on and these settings in place of its own."""
-    variables = dict(os.environ, FASTIMPORT="1")
-    others = variables.get("PYTHONPATH")
-    variables["PYTHONPATH"] = path_list([BOOT], "PYTHONPATH") + (
-        os.pathsep + others if others else ""
-    )
-    # Made absolute here, since children may start in other directories.
-    roots = frozen or _settings.frozen_variable([])
-    if roots and isinstance(roots, list):
-        variables["FASTIMPORT_FROZEN"] = path_list(roots, "FASTIMPORT_FROZEN")
-    if cache is not None:
-        variables["FASTIMPORT_CACHE"] = open_cache(cache).directory
-    elif inherited := _settings.cache_variable(None):
-        variables["FASTIMPORT_CACHE"] = inherited
-    return variables
+from fastimport.cli.environment import environment
 
 
 def located(command: list[str]) -> list[str]:
@@ -89,11 +58,11 @@ def become(command: list[str], variables: dict[str, str]) -> int:
 
 def run(options: Namespace) -> int:
     undo_locale_coercion()
-    if _settings.vetoed():
-        _settings.complain("FASTIMPORT=0 is set, so the command runs without fastimport")
+    if _core.is_vetoed():
+        _core.complain("FASTIMPORT=0 is set, so the command runs without fastimport")
         variables = dict(os.environ)
     else:
-        variables = environment(options.frozen, options.cache)
+        variables = environment(options.settings)
     try:
         return become(options.command, variables)
     except (OSError, ValueError) as error:

@@ -9,9 +9,9 @@ import os
 import sys
 
 import fastimport
-from fastimport import _settings
-from fastimport._listing import is_sealed
+from fastimport import _core
 from fastimport.cli import search_path
+from fastimport.cli.environment import missing_directories, settings_in_force
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
 
 TYPE_CHECKING = False
@@ -33,7 +33,7 @@ SAMPLED_ENTRIES, SAMPLED_PER_ENTRY = 24, 8
 def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
     """Count the kinds of entries in sys.path, and return its directories too."""
     entries = [os.path.abspath(entry) for entry in search_path()]
-    covers = _settings.coverage(frozen)
+    trees = _core.FROZEN.prepare(frozen)
     counts = {"entries": len(entries), "frozen": 0, "missing": 0}
     directories = []
     for entry in dict.fromkeys(entries):
@@ -41,8 +41,7 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
             counts["missing"] += not os.path.exists(entry)
             continue
         directories.append(entry)
-        in_store = frozen is not False and is_sealed(entry)
-        counts["frozen"] += in_store or (covers is not None and covers(entry))
+        counts["frozen"] += trees.covers(entry)
     # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
     given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     repeats = len(given) - len(set(map(os.path.abspath, given))) + len(entries) - len(set(entries))
@@ -58,17 +57,9 @@ def sources_in(directory: str) -> Iterator[str]:
 
 def is_recompiled(source: str) -> bool:
     """Say whether a source file has no valid .pyc, and would not get one either."""
+    if _core.has_valid_pyc(source):
+        return False
     bytecode = importlib.util.cache_from_source(source)
-    try:
-        with open(bytecode, "rb") as file:
-            header = file.read(16)
-    except OSError:
-        header = b""
-    if header[:4] == importlib.util.MAGIC_NUMBER:
-        hash_based = header[4:8] != bytes(4)
-        mtime = int.from_bytes(header[8:12], "little")
-        if hash_based or mtime == int(os.path.getmtime(source)) & 0xFFFFFFFF:
-            return False
     while not os.path.exists(bytecode := os.path.dirname(bytecode) or "."):
         pass
     return sys.dont_write_bytecode or not os.access(bytecode, os.W_OK)
@@ -84,19 +75,11 @@ def sample_bytecode(directories: list[str]) -> dict[str, int]:
     return {"sampled": len(sample), "recompiled": sum(map(is_recompiled, sample))}
 
 
-def settings_in_force() -> dict[str, Any]:
-    """Return the settings that fastimport runs with, or would run with if it were on."""
-    return fastimport._core.in_force or {
-        "frozen": _settings.frozen_variable([]),
-        "cache": _settings.cache_variable(None),
-    }
-
-
 def cache_trouble(directory: str | None) -> list[str]:
     if directory is None or not os.path.lexists(directory):
         return []
     try:
-        shards = list(map(fastimport._core.open_cache(directory).shard, range(64)))
+        shards = _core.CACHE.open(directory).shards()
     except OSError as error:
         return [f"The {error}."]
     if all(os.access(shard, os.X_OK) for shard in shards if os.path.exists(shard)):
@@ -107,15 +90,11 @@ def cache_trouble(directory: str | None) -> list[str]:
 def gather() -> dict[str, Any]:
     settings = settings_in_force()
     obstacles = fastimport.obstacles()
-    if _settings.vetoed():
+    if _core.is_vetoed():
         obstacles["finder"] = "FASTIMPORT=0 is set"
     path, directories = describe_path(settings["frozen"])
     bytecode = sample_bytecode([entry for entry in directories if entry != os.getcwd()])
-    advice = [
-        f"The frozen directory {root} does not exist."
-        for root in (settings["frozen"] if isinstance(settings["frozen"], list) else [])
-        if not os.path.isdir(root)
-    ]
+    advice = [f"The {note}." for note in missing_directories(settings["frozen"])]
     advice += cache_trouble(settings["cache"])
     if bytecode["recompiled"] and not (fastimport.is_enabled() and settings["cache"]):
         advice.append(
@@ -128,7 +107,7 @@ def gather() -> dict[str, Any]:
         "python": sys.executable,
         "implementation": fastimport.implementation(),
         "enabled": fastimport.is_enabled(),
-        "route": [*fastimport._core.routes, "enable"][0] if fastimport.is_enabled() else None,
+        "route": [*_core.routes, "enable"][0] if fastimport.is_enabled() else None,
         "obstacles": obstacles,
         "settings": settings,
         "path": path,
@@ -142,17 +121,13 @@ def status(options: Namespace) -> int:
     if options.json:
         print(json.dumps(report, indent=2))
         return 0
-    obstacles, frozen, path = report["obstacles"], report["settings"]["frozen"], report["path"]
+    obstacles, settings, path = report["obstacles"], report["settings"], report["path"]
     why = obstacles.pop("extension", "the compiled extension loaded")
     if report["enabled"]:
         state = f"{paint('on', GREEN)}, by {ROUTES[report['route']]}"
     else:
         how = "switch on with `fastimport install`, `fastimport run` or FASTIMPORT=1"
         state = f"{paint('off', YELLOW)}: {obstacles.pop('finder', how)}"
-    if isinstance(frozen, bool):
-        trees = "every directory" if frozen else "nothing"
-    else:
-        trees = ", ".join(frozen) or "only the Nix and Guix stores"
     kinds = "{frozen} frozen, {missing} missing, {repeated} repeated".format(**path)
     print_rows(
         [
@@ -160,8 +135,7 @@ def status(options: Namespace) -> int:
             ("implementation", f"{report['implementation']} ({why})"),
             ("state", state),
             *((part, f"steps aside: {reason}") for part, reason in obstacles.items()),
-            ("frozen", trees),
-            ("cache", report["settings"]["cache"] or "none"),
+            *((each.name, each.describe(settings[each.name])) for each in _core.SETTINGS),
             ("sys.path", f"{counted(path['entries'], 'entry', 'entries')}: {kinds}"),
         ]
     )

@@ -1,109 +1,26 @@
-"""The cache directory: bytes stored by key, checked when read, and kept within a size.
+"""The cache directory: a file for each entry, trusted by its permissions, kept within a size."""
 
-docs/cache.md describes the format and the reasons for it.
-"""
-
-from fastimport._system import (
-    SEPARATOR,
-    WINDOWS,
-    Refused,
-    attempt,
-    components,
-    posix,
-    system,
+from fastimport._core.stores.entries import body_of, entry_with
+from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
+from fastimport._core.system.files import (
+    CREATE,
+    READ,
+    audience,
+    make_directory,
+    remove,
+    with_file,
+    write_all,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from os import stat_result
-    from typing import Any
 
-FORMAT = b"fic\x01"
 SUFFIX = ".fic"
 SHARDS = 64
 DEFAULT_LIMIT = 1 << 30
 BLOCK = 4096
 HOUR = 3600
-
-BINARY = getattr(posix, "O_BINARY", 0)
-READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
-CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
-
-
-def digest(key: bytes, data: "bytes | memoryview") -> bytes:
-    """Return SipHash-1-3 of *data*, as for hash-based .pyc files. Windows' key has 32 bits."""
-    return system.source_hash(int.from_bytes(key[:4], "little", signed=True), data)
-
-
-def key_for(context: bytes, content: bytes) -> bytes:
-    """Return an entry's key. Its first 8 bytes name the file, and all go into the checksum."""
-    seeds = digest(b"", context)
-    return digest(seeds[:4], content) + digest(seeds[4:], content) + seeds
-
-
-def checksum(key: bytes, body: "bytes | memoryview") -> bytes:
-    return digest(b"", key + digest(b"", body))
-
-
-def with_file(
-    path: str, flags: int, mode: int, action: "Callable[..., Any]", *rest: "Any"
-) -> "Any":
-    """Return action(descriptor, *rest), and close the file whatever a signal handler raises."""
-    opened: list[int] = []
-    try:
-        opened.extend(map(system.open, [path], [flags], [mode]))  # No handler runs within this.
-        return action(opened[0], *rest)
-    finally:
-        if opened:
-            system.close(opened[0])
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    view = memoryview(data)
-    while view:
-        view = view[system.write(descriptor, view) :]
-
-
-def remove(path: str) -> None:
-    try:
-        system.unlink(path)
-    except FileNotFoundError:
-        pass
-
-
-def make_directory(path: str) -> None:
-    """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
-    if path and not system.access(path, 0):
-        make_directory(path.rpartition(SEPARATOR)[0])
-        try:
-            system.mkdir(path, 0o700)
-        except FileExistsError:
-            pass  # Another process was quicker.
-
-
-def audience(source: str, group: int) -> int:
-    """Return the read bits for a copy of a file, so that it shows nobody anything new."""
-    bits, path = 0o044, ""
-    names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
-    for depth, name in enumerate(names, 1):
-        path = f"{path}/{name}"
-        status = system.stat(path)
-        # A directory must be searchable, and the file itself readable.
-        allowed = (status.st_mode if depth == len(names) else status.st_mode << 2) & 0o044
-        if has_access_list(path):
-            return 0
-        if allowed != 0o044:
-            bits &= allowed & 0o040 if status.st_gid == group else 0
-    return bits
-
-
-def has_access_list(path: str) -> bool:
-    try:
-        names = system.listxattr(path) if system.listxattr else []
-    except OSError:
-        return False
-    return "system.posix_acl_access" in names
 
 
 def is_entry_name(name: str) -> bool:
@@ -144,7 +61,7 @@ class Cache:
         self.limit = limit or DEFAULT_LIMIT
         self.user = 0 if WINDOWS else system.geteuid()
         self.now = float("inf")  # by the file system's clock, when we last saw it
-        self.failures: list[str | None] = [None]  # why the last write failed, if it did
+        self.failure: str | None = None  # of the last write
         try:
             make_directory(directory)
             status = system.stat(f"{directory}{SEPARATOR}.")
@@ -163,6 +80,12 @@ class Cache:
     def shard(self, number: int) -> str:
         return f"{self.directory}{SEPARATOR}{number % SHARDS:02x}"
 
+    def shards(self) -> list[str]:
+        return [self.shard(number) for number in range(SHARDS)]
+
+    def entries(self) -> list[tuple[float, int, str]]:
+        return [entry for shard in self.shards() for entry in entries_in(shard)]
+
     def path(self, key: bytes) -> str:
         return f"{self.shard(key[0])}{SEPARATOR}{key[:8].hex()}{SUFFIX}"
 
@@ -170,10 +93,9 @@ class Cache:
         """Return the body of an entry, unless it is missing, damaged or not to be trusted."""
         path = self.path(key)
         try:
-            data = memoryview(attempt(with_file, path, READ, 0, self.read_open_file, path))
+            return body_of(key, attempt(with_file, path, READ, 0, self.read_open_file, path))
         except Refused:
             return None
-        return data[12:] if data[:12] == FORMAT + checksum(key, data[12:]) else None
 
     def read_open_file(self, descriptor: int, path: str) -> bytes:
         # Checked on the open file, since a directory above ours could be swapped.
@@ -191,15 +113,15 @@ class Cache:
 
     def write(self, key: bytes, body: bytes, source: str) -> bool:
         """Write an entry whole or not at all, and say which. It is as private as *source*."""
-        data = FORMAT + checksum(key, body) + body
+        data = entry_with(key, body)
         if not self.writable or on_disk(len(data)) > self.limit // SHARDS - BLOCK:
             return False
         try:
             attempt(self.write_file, key, data, source)
         except Refused as refusal:
-            self.failures[0] = f"cannot write to {self.directory}: {refusal.args[0]!r}"
+            self.failure = f"cannot write to {self.directory}: {refusal.args[0]!r}"
             return False
-        self.failures[0] = None
+        self.failure = None
         return True
 
     def write_file(self, key: bytes, data: bytes, source: str) -> None:

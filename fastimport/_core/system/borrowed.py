@@ -7,19 +7,20 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from types import SimpleNamespace
+    from typing import TypeVar
+
+    Result = TypeVar("Result")
 
 WINDOWS = sys.platform == "win32"
 SEPARATOR = "\\" if WINDOWS else "/"
-LINK_LIMIT = 40  # as in Linux
 
 BuiltinType = type(len)
-Namespace: "Any" = type(sys.implementation)
-posix: "Any" = sys.modules["nt" if WINDOWS else "posix"]
+posix = sys.modules["nt" if WINDOWS else "posix"]
 
 # All that we call, but stock does not. Programs patch modules, and freezegun and pyfakefs
 # also patch every global that holds such a function. Nobody looks in here.
-system = Namespace()
+system: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assignment]
 BORROWED = (
     (posix, "access close fstat getcwd getegid geteuid listdir listxattr lstat mkdir open read"),
     (posix, "readlink replace scandir stat unlink urandom utime write"),
@@ -45,7 +46,7 @@ class Refused(Exception):
     """The system, or an audit hook, did not let us do something that stock would not do."""
 
 
-def attempt(action: "Callable[..., Any]", *arguments: object) -> "Any":
+def attempt(action: "Callable[..., Result]", *arguments: object) -> "Result":
     """Return action(*arguments), or raise Refused.
 
     A hook can raise anything, and so can a signal handler, whose exception belongs to the
@@ -65,28 +66,6 @@ def attempt(action: "Callable[..., Any]", *arguments: object) -> "Any":
         except OSError:
             pass
         raise
-
-
-def components(path: str, follow_links: bool) -> list[str]:
-    """Return the names that lead from the root to an absolute path."""
-    names: list[str] = []
-    pending = path.replace(SEPARATOR, "/").split("/")[::-1]
-    links = 0 if follow_links and not WINDOWS else LINK_LIMIT
-    while pending:
-        name = pending.pop()
-        if name == "..":
-            del names[-1:]
-        elif name and name != ".":
-            names.append(name.lower() if WINDOWS else name)
-            if links < LINK_LIMIT:
-                try:
-                    target = system.readlink("/" + "/".join(names))
-                except (OSError, ValueError):
-                    continue
-                links += 1
-                del names[0 if target.startswith("/") else -1 :]
-                pending += target.split("/")[::-1]
-    return names
 
 
 borrow_functions()

@@ -2,32 +2,44 @@
 
 import sys
 
-from fastimport._finder import listing_of, serving
-from fastimport._listing import SKETCH_LIMIT
-from fastimport._search import LONG_RUN
-from fastimport._state import state
-from fastimport._stock import FunctionType, bare
-from fastimport._system import system
+from fastimport._core.finding.finder import listing_of, serving
+from fastimport._core.finding.listing import SKETCH_LIMIT
+from fastimport._core.finding.search import LONG_RUN
+from fastimport._core.state import Feature
+from fastimport._core.stock.places import metadata_place
+from fastimport._core.stock.watch import is_plain_metadata
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def find_distributions(*args: "Any", **kwargs: "Any") -> "Any":
+class Metadata(Feature):
+    """It names no obstacle, since importlib_metadata takes this search over by design."""
+
+    name = "metadata"
+
+    def install(self) -> None:
+        metadata_place.take(find_distributions)
+
+    def remove(self) -> None:
+        metadata_place.give_back()
+
+
+def find_distributions(*args: "Any", **kwargs: object) -> object:
     """Stand in for PathFinder.find_distributions: narrow the path, and let stock do the rest."""
-    metadata = sys.modules.get("importlib.metadata")
-    if len(args) == 1 and is_plain_query(args[0], metadata) and serving():
+    if len(args) == 1 and is_plain_query(args[0]) and serving():
         context = args[0]
         wanted = squash(context.name)
         narrowed = [entry for entry in context.path if may_hold(entry, wanted)]
         if len(narrowed) < len(context.path):
             args = (type(context)(**{**vars(context), "path": narrowed}),)
-    return state.replaced["find_distributions"](*args, **kwargs)
+    return metadata_place.stock(*args, **kwargs)
 
 
-def is_plain_query(context: "Any", metadata: "Any") -> bool:
+def is_plain_query(context: "Any") -> bool:
     """Say whether this asks for one name on a long path, and only stock would notice."""
+    metadata: Any = sys.modules.get("importlib.metadata")
     try:
         return (
             type(context) is metadata.DistributionFinder.Context
@@ -35,20 +47,10 @@ def is_plain_query(context: "Any", metadata: "Any") -> bool:
             and context.name != ""
             and type(context.path) is list
             and len(context.path) >= LONG_RUN
-            and metadata.os.listdir is system.listdir
-            and metadata.os.stat is system.stat
-            and is_unpatched(metadata.MetadataPathFinder, "find_distributions", metadata)
-            and is_unpatched(metadata.MetadataPathFinder, "_search_paths", metadata)
-            and is_unpatched(metadata.FastPath, "search", metadata)
-            and is_unpatched(metadata.FastPath, "children", metadata)
+            and is_plain_metadata(metadata)
         )
     except AttributeError:
         return False
-
-
-def is_unpatched(owner: "Any", name: str, module: "Any") -> bool:
-    function = bare(owner.__dict__.get(name))
-    return type(function) is FunctionType and function.__globals__ is module.__dict__
 
 
 def squash(name: str) -> str:

@@ -1,46 +1,16 @@
-"""What fastimport knows about the stock importer: its private names, and their versions."""
+"""The versions of the importer that fastimport knows."""
 
-import _frozen_importlib
-import _frozen_importlib_external
-import builtins
 import sys
 import zipimport
 
-from fastimport._system import WINDOWS, BuiltinType, posix, system
+from fastimport._core.stock.names import FOLDS_CASE, FileFinder, FunctionType, bootstrap, external
+from fastimport._core.system.borrowed import WINDOWS, BuiltinType, posix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from fastimport._core.stock.names import LoaderDetails
 
-bootstrap: "Any" = _frozen_importlib
-external: "Any" = _frozen_importlib_external
-
-missing: list[str] = []  # names that this importer lacks
-
-
-def private(owner: object, name: str) -> "Any":
-    """Return a name that importlib does not promise. Without it, we never switch on."""
-    if not hasattr(owner, name):
-        missing.append(name)
-    return getattr(owner, name, None)
-
-
-FileFinder: "Any" = external.FileFinder
-PathFinder: "Any" = external.PathFinder
-SourceLoader: "Any" = external.SourceLoader
-SourceFileLoader: "Any" = external.SourceFileLoader
-NamespacePath = private(external, "_NamespacePath")
-zipimporter = zipimport.zipimporter
-private(NamespacePath, "_epoch")
-private(NamespacePath, "_recalculate")
-private(external, "_PYCACHE")
-
-FOLDS_CASE = sys.platform.startswith(private(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
-HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
 SUPPORTED = sys.implementation.name == "cpython" and (3, 11) <= sys.version_info < (3, 16)
-
-FunctionType = type(zipimporter.get_filename)
-CodeType = type(zipimporter.get_filename.__code__)
 
 # Importer code changes even in patch releases and distributors' builds. These are all the
 # functions that we restate or bypass, with the names that they use in 3.11 to 3.15. A new name
@@ -130,47 +100,12 @@ if FOLDS_CASE:
     KNOWN_NAMES["_relax_case"] = "sys flags ignore_environment _os environ"
 
 
-def join(directory: str, name: str) -> str:
-    """Join as importlib does."""
-    if WINDOWS:
-        return external._path_join(directory, name)
-    if directory[-1] == "/":
-        directory = directory.rstrip("/")
-    return f"{directory}/{name}"
-
-
-def is_absolute(path: str) -> bool:
-    return external._path_isabs(path) if WINDOWS else path.startswith("/")
-
-
-class Method:
-    """Makes a compiled function pass for a Python one, which mock's autospec needs to bind it."""
-
-    def __init__(self, function: "Any") -> None:
-        self.function = function
-
-    def __get__(self, instance: object, owner: object) -> "Any":
-        return self if instance is None else self.function.__get__(instance, owner)
-
-    def __call__(self, *args: object, **kwargs: object) -> "Any":
-        return self.function(*args, **kwargs)
-
-    def __getattribute__(self, name: str) -> "Any":
-        if name == "__class__":
-            return FunctionType
-        return (
-            object.__getattribute__(self, name)
-            if name == "function"
-            else getattr(self.function, name)
-        )
-
-
-def bare(value: "Any") -> "Any":
+def bare(value: object) -> object:
     """Return the function behind a class method or a static method."""
     return value.__func__ if type(value) is classmethod or type(value) is staticmethod else value
 
 
-def is_stock(value: "Any", name: str) -> bool:
+def is_stock(value: object, name: str) -> bool:
     """Say whether *value* is what CPython itself defines as *name*, in a form that we know."""
     if type(value) is BuiltinType:
         return value.__name__ == name
@@ -186,86 +121,14 @@ def is_stock(value: "Any", name: str) -> bool:
     )
 
 
-def default_hook_details(hook: "Any") -> "tuple[Any, ...] | None":
+def default_hook_details(hook: object) -> "LoaderDetails | None":
     """Return the loader details of a hook made by FileFinder.path_hook(), else None."""
     if type(hook) is not FunctionType or not is_stock(hook, "path_hook_for_FileFinder"):
         return None
-    finder_class, details = hook.__closure__
+    finder_class, details = hook.__closure__ or ()
     return details.cell_contents if finder_class.cell_contents is FileFinder else None
 
 
-class Watch:
-    """Parts of the importer that some code of ours bypasses, and so must not be patched."""
-
-    def __init__(self, *groups: "tuple[Any, str]") -> None:
-        self.groups = groups  # each an owner and its attributes' names
-        self.expected: list[tuple[Any, str, object]] = []
-        self.inherited: list[tuple[Any, str]] = []  # Nobody may define these on the way.
-        self.early: list[tuple[Any, str, object]] = []  # a patch that came before we looked
-        self.started = False
-
-    def also_expect(self, owner: "Any", name: str) -> None:
-        """Watch an attribute of our own, which others can patch just as well."""
-        self.expected.append((vars(owner), name, vars(owner)[name]))
-
-    def start(self) -> str | None:
-        """Note the originals, or name a part that is not one."""
-        for namespace, name, value in self.early[:]:
-            if namespace.get(name) is value and not is_stock(bare(value), name):
-                return name
-        expected, inherited = [], []
-        for owner, names in self.groups:
-            scopes = owner.__mro__ if type(owner) is type else (owner, builtins)
-            for name in map(system.intern, names.split()):  # Interned names are looked up sooner.
-                for scope in scopes:
-                    namespace = scope.__dict__
-                    if name in namespace:
-                        break
-                    inherited.append((namespace, name))
-                value = namespace.get(name)
-                if not is_stock(bare(value), name):
-                    self.early[:] = [(namespace, name, value)]
-                    return name
-                expected.append((namespace, name, value))
-        self.expected.extend(expected)
-        self.inherited.extend(inherited)
-        self.started = True
-        return None
-
-    def patched(self) -> str | None:
-        """Name a part that is not stock now, if there is one."""
-        if not self.started:
-            return self.start()
-        try:
-            for namespace, name, value in self.expected:
-                if namespace[name] is not value:
-                    return name
-        except KeyError:
-            return name
-        for namespace, name in self.inherited:
-            if name in namespace:
-                return name
-        return None
-
-
-finder_parts = Watch(
-    (FileFinder, "find_spec _get_spec _fill_cache"),
-    (PathFinder, "_path_importer_cache"),
-    (external, "_os _path_stat _path_isfile _path_isdir _path_is_mode_type _path_join"),
-    (external, "_relax_case spec_from_file_location"),
-    (bootstrap, "_verbose_message"),
-    (posix, "stat listdir"),
-)
-hook_parts = Watch((PathFinder, "_path_hooks"), (zipimporter, "__init__"), (FileFinder, "__init__"))
-loader_parts = Watch(
-    (SourceFileLoader, "get_filename get_data path_stats"),
-    (external, "_os _io _imp marshal cache_from_source _path_stat _path_join _path_split"),
-    (external, "_classify_pyc _validate_timestamp_pyc _compile_bytecode"),
-    (bootstrap, "_verbose_message"),
-    (posix, "stat"),
-)
-compiler_parts = Watch(
-    (SourceFileLoader, "source_to_code"),
-    (bootstrap, "_call_with_frames_removed"),
-    (external, "compile"),
-)
+def unknown(name: str | None) -> str | None:
+    """Word the obstacle for a part that is not stock, if there is one."""
+    return name and f"the importer's {name} is patched, or not a version that fastimport knows"

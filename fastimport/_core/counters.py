@@ -1,0 +1,39 @@
+"""Counting what fastimport has done."""
+
+
+class Counters:
+    def __init__(self) -> None:
+        self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
+        self.cache_hits = self.cache_misses = 0
+
+
+counters = Counters()
+
+
+class Stats:
+    """The counters at one moment, since the process began."""
+
+    lookups: int  # searches that fastimport served
+    deferred: int  # calls passed to stock because the importer was patched
+    listings: int  # directories that fastimport listed
+    pyc_reads: int  # .pyc files that fastimport read by itself
+    compiles: int  # source files that had to be compiled
+    cache_hits: int  # source files whose code came from the bytecode cache
+    cache_misses: int  # source files that the bytecode cache was asked for in vain
+
+    def __init__(self) -> None:
+        vars(self).update({name: getattr(counters, name) for name in Stats.__annotations__})
+
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"{name} is read-only")
+
+    __delattr__ = __setattr__
+
+    def __repr__(self) -> str:
+        counts = [f"{name}={count}" for name, count in vars(self).items()]
+        return f"Stats({', '.join(counts)})"
+
+
+def stats() -> Stats:
+    """Return the counters."""
+    return Stats()

@@ -1,0 +1,1 @@
+"""From a module's name to its spec."""

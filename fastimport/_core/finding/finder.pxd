@@ -1,0 +1,15 @@
+cdef bint serving() except -1
+@cython.locals(name=str)
+cdef find(finder, Listing listing, str fullname, str tail)
+cdef bint may_find(finder, Listing listing, str tail) except -1
+@cython.locals(listing=Listing)
+cdef Listing current_listing(finder)
+@cython.locals(listing=Listing)
+cdef Listing list_anew(finder, str path, double mtime)
+cdef Listing stock_listing(finder, double mtime, bint frozen)
+cdef Listing audited(Listing listing)
+@cython.locals(listing=Listing)
+cdef Listing listing_of(finder)
+@cython.locals(listing=Listing)
+cdef Listing probed_listing(str path)
+cdef Listing attach(finder, Listing listing)

@@ -1,0 +1,28 @@
+cdef unsigned int SKETCH_BITS
+cdef int SKETCH_LIMIT
+cdef bytes FULL_SKETCH
+
+cdef unsigned int sketch_step(unsigned int key, unsigned int code_point) noexcept
+@cython.locals(key=cython.uint, character=Py_UCS4)
+cdef unsigned int sketch_key(str name) except? 0
+cdef FrozenTrees frozen_trees()
+
+@cython.final
+cdef class Listing:
+    cdef long long generation
+    cdef bint frozen, sketched
+    cdef tuple path_and_mtime
+    cdef unsigned char sketch[128]
+    cdef double mtime
+    cdef str path
+    cdef set names, unconfirmed
+    cdef dict packages
+
+    @cython.locals(key=cython.uint, character=Py_UCS4, name=str, bits=bytearray)
+    cdef draw_sketch(self)
+    cdef bint has_file(self, str name) except -1
+    cdef bint has_file_in(self, str child, str name) except -1
+    cdef bint has_directory(self, str child) except -1
+    cdef Listing package(self, str child)
+
+cdef Listing read_listing(str path, bint frozen)

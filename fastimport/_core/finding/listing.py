@@ -1,0 +1,124 @@
+"""What is known about one directory."""
+
+from fastimport._core.counters import counters
+from fastimport._core.finding.frozen import FrozenTrees
+from fastimport._core.state import active, state
+from fastimport._core.stock.finders import join
+from fastimport._core.stock.names import FOLDS_CASE
+from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, read_directory
+
+SKETCH_BITS = 1021  # a prime that fits the sketch's 128 bytes
+SKETCH_LIMIT = 64  # More names than this would set most of the bits.
+FULL_SKETCH = b"\xff" * 128
+
+
+def sketch_step(key: int, code_point: int) -> int:
+    return (key * 131 + code_point) % SKETCH_BITS
+
+
+def sketch_key(name: str) -> int:
+    """Return the bit that a sketch has set if some file's name starts with *name*."""
+    key = 0
+    for character in name:
+        key = sketch_step(key, ord(character))
+    return key
+
+
+def frozen_trees() -> FrozenTrees:
+    return active.frozen
+
+
+def forget_listings() -> None:
+    state.generation += 1
+    frozen_trees().sealed.clear()
+
+
+class Listing:
+    """A directory's names at one mtime. Threads share it, so no object field is ever rebound."""
+
+    def __init__(
+        self, path: str, mtime: float, names: set[str], frozen: bool, not_files: set[str] | None
+    ) -> None:
+        self.path = path
+        self.mtime = mtime
+        self.path_and_mtime = (path, mtime)
+        self.names = names
+        self.generation = state.generation
+        self.frozen = frozen
+        self.sketch: bytes | bytearray = FULL_SKETCH
+        self.sketched = False
+        if frozen:
+            # The names that only a stat can show to be files: all, if we have no types.
+            self.unconfirmed = set(names) if not_files is None else not_files
+            self.packages: dict[str, Listing | None] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Become None where someone copies or pickles a finder's attributes."""
+        return type(None), ()
+
+    def draw_sketch(self) -> None:
+        """Set a bit for every module name that the directory could provide.
+
+        Programs add suffixes in place, and a suffix need not start with a dot. So every
+        prefix of a file's name counts, and the sketch holds whatever the suffixes become.
+        """
+        self.sketched = True
+        if len(self.names) > SKETCH_LIMIT:
+            return
+        bits = bytearray(128)
+        bits[0] = 1  # the empty name
+        for name in self.names:
+            key = 0
+            for character in name:
+                if character == ".":
+                    break
+                key = sketch_step(key, ord(character))
+                bits[key >> 3] |= 1 << (key & 7)
+        self.sketch = bits
+
+    def has_file(self, name: str) -> bool:
+        if name not in self.names:
+            return False
+        if self.frozen and name not in self.unconfirmed:
+            return True
+        found = is_file(join(self.path, name))
+        # In a store, this may be a link that leads out of it.
+        if found and self.frozen and frozen_trees().is_promised(self.path):
+            self.unconfirmed.discard(name)
+        return found
+
+    def has_file_in(self, child: str, name: str) -> bool:
+        package = self.package(child)
+        if package is not None:
+            return package.has_file(name)
+        return is_file(join(join(self.path, child), name))
+
+    def has_directory(self, child: str) -> bool:
+        if self.package(child) is not None:
+            return True
+        return directory_mtime(join(self.path, child)) != UNREACHABLE
+
+    def package(self, child: str) -> "Listing | None":
+        """Return the listing of a subdirectory, if both are frozen and it can be listed."""
+        if not self.frozen:
+            return None
+        if child not in self.packages:
+            path = join(self.path, child)
+            self.packages[child] = read_listing(path, True) if frozen_trees().covers(path) else None
+        return self.packages[child]
+
+
+def read_listing(path: str, frozen: bool) -> Listing | None:
+    """List a directory, or return None to leave that to the stock finder."""
+    if FOLDS_CASE:  # There the stock finder edits the names, and stat ignores their case.
+        return None
+    generation = state.generation  # Another thread may invalidate while we read.
+    names: set[str] = set()
+    not_files: set[str] | None = set() if frozen else None
+    mtime = read_directory(path, names, not_files)
+    if mtime == UNREACHABLE:
+        return None
+    counters.listings += 1
+    listing = Listing(path, mtime, names, frozen, not_files)
+    listing.generation = generation
+    return listing

@@ -1,0 +1,1 @@
+"""From a spec to a module that is ready to run."""

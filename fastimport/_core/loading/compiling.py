@@ -1,0 +1,109 @@
+"""Compiling source through the cache, with the result and the errors that stock would give."""
+
+import sys
+
+from fastimport._core.counters import counters
+from fastimport._core.loading.warning_filters import insists_on, noting_warnings
+from fastimport._core.state import active
+from fastimport._core.stock.names import CodeType, SourceFileLoader, external, zipimporter
+from fastimport._core.stock.pyc import relocate
+from fastimport._core.stock.watch import compiler_parts
+from fastimport._core.stores.directory import Cache
+from fastimport._core.stores.entries import FORMAT, key_for
+from fastimport._core.system.borrowed import Refused, attempt, system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# As the tokenizer spells them, with "-" for "_". Any other codec could rewrite the source.
+PLAIN_ENCODINGS = (b"utf-8", b"utf8", b"ascii", b"us-ascii", b"latin-1", b"latin1", b"iso-8859-1")
+
+identities: list[bytes] = []
+
+
+def compile_source(
+    compiler: "Callable[..., CodeType]", source: bytes, path: str, rest: tuple[str, ...]
+) -> CodeType:
+    """Return compiler(source, path, *rest), from the cache if there is one."""
+    cache = active.cache
+    key = None if cache is None or compiler_parts.patched() else code_key(source)
+    if cache is None or key is None:
+        counters.compiles += 1
+        return compiler(source, path, *rest)
+    code = load_code(cache, key, path)
+    if code is not None:
+        counters.cache_hits += 1
+        return code
+    counters.compiles += 1
+    counters.cache_misses += 1
+    code, warned = noting_warnings(compiler, source, path, *rest)
+    store_code(cache, key, code, warned)
+    return code
+
+
+def warm(cache: Cache, source: bytes, path: str) -> str:
+    """Store a file's code ahead of its import, and return what came of it."""
+    key = code_key(source)
+    if key is None:
+        return "other codec"
+    if load_code(cache, key, path) is not None:
+        return "already cached"
+    code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, source, path)
+    return "compiled" if store_code(cache, key, code, warned) else "not stored"
+
+
+def compiler_identity() -> bytes:
+    """Describe all that changes what compile() returns, other than the source."""
+    if not identities:
+        # A copy of frozen code, which has columns, loses them under -X no_debug_ranges.
+        spans = zipimporter.get_filename.__code__.replace().co_positions()
+        columns = any(span[2] is not None for span in spans)
+        fixed = (FORMAT, external.MAGIC_NUMBER, sys.version, sys.flags.optimize, columns)
+        identities.append(repr(fixed).encode())
+    identity = identities[0] + b"%d" % system.get_int_max_str_digits()
+    # Only under -b does the compiler warn of bytes, so other entries cannot say if it would.
+    return identity + b"-b" if sys.flags.bytes_warning and insists_on(BytesWarning) else identity
+
+
+def names_a_codec(source: bytes) -> bool:
+    """Say whether a coding comment names a codec that could return anything."""
+    head = source[: source.find(b"\n", source.find(b"\n") + 1) + 1 or None]
+    for line in head.splitlines()[:2]:
+        if line.lstrip().startswith(b"#"):
+            for declared in line.replace(b"coding=", b"coding:").split(b"coding:")[1:2]:
+                words = declared.replace(b";", b" ").replace(b":", b" ").lower().split()
+                name = words[0].replace(b"_", b"-") if words else b""
+                if name not in PLAIN_ENCODINGS and not name.startswith(b"utf-8-"):
+                    return True
+    return False
+
+
+def code_key(source: bytes) -> bytes | None:
+    """Return the key for a source's code, or None if that must not be cached."""
+    if type(source) is not bytes or names_a_codec(source):
+        return None
+    try:
+        return key_for(attempt(compiler_identity), source)
+    except Refused:
+        return None
+
+
+def load_code(cache: Cache, key: bytes, filename: str) -> CodeType | None:
+    body = cache.read(key)
+    if body is None or (body[0] and insists_on(SyntaxWarning, DeprecationWarning, BytesWarning)):
+        return None
+    try:
+        code = attempt(system.loads, body[1:])
+    except Refused:
+        return None
+    relocate(code, filename)
+    return code
+
+
+def store_code(cache: Cache, key: bytes, code: CodeType, warned: bool) -> bool:
+    try:
+        body = bytes([warned]) + attempt(system.dumps, code) if cache.writable else b""
+    except Refused:  # as when the code is nested too deeply
+        return False
+    return cache.write(key, body, code.co_filename)

@@ -1,0 +1,41 @@
+"""What all features share."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from fastimport._core.finding.frozen import FrozenTrees
+    from fastimport._core.stores.directory import Cache
+
+
+class State:
+    def __init__(self) -> None:
+        self.enabled = False
+        self.generation = 1  # A listing of an earlier generation must be checked again.
+        self.startup_generation = 0  # the one that began while the interpreter started, if any
+        self.invalidations = 0  # importlib's count, when we last looked
+
+
+class Active:
+    """The settings in force, each ready for use. No C class, since threads see these rebound."""
+
+    frozen: "FrozenTrees"
+    cache: "Cache | None"
+
+
+class Feature:
+    """A part of fastimport that can be switched on and off by itself."""
+
+    name: str  # its key in obstacles()
+
+    def install(self) -> None:
+        """Go to work under the active settings. It may be at work already."""
+
+    def remove(self) -> None:
+        """Leave things as they were. It may not have been installed."""
+
+    def obstacle(self) -> str | None:
+        """Say why it is not at work although the settings ask for it."""
+        return None
+
+
+state = State()
+active = Active()

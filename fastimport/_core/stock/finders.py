@@ -1,0 +1,123 @@
+"""Doing what stock's finders do, with their private attributes and helpers."""
+
+import sys
+
+from fastimport._core.stock.names import (
+    FOLDS_CASE,
+    FileFinder,
+    NamespacePath,
+    PathFinder,
+    bootstrap,
+    external,
+)
+from fastimport._core.system.borrowed import WINDOWS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+    from fastimport._core.stock.names import LoaderClass, LoaderDetails
+
+BYPASSED_METHODS = frozenset(("find_spec", "_get_spec", "_fill_cache"))
+HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
+NOT_LISTED = -1  # a finder's mtime before its first look, and after an invalidation
+
+usual_loaders: "list[tuple[str, LoaderClass]]" = []
+
+
+def join(directory: str, name: str) -> str:
+    if WINDOWS:
+        return external._path_join(directory, name)
+    if directory[-1] == "/":
+        directory = directory.rstrip("/")
+    return f"{directory}/{name}"
+
+
+def is_absolute(path: str) -> bool:
+    return external._path_isabs(path) if WINDOWS else path.startswith("/")
+
+
+def ignores_case() -> bool:
+    return FOLDS_CASE and external._relax_case()
+
+
+def invalidations() -> int:
+    """Count the calls of importlib.invalidate_caches()."""
+    return NamespacePath._epoch
+
+
+def entries_of(path: object) -> object:
+    return path._recalculate() if type(path) is NamespacePath else path
+
+
+def finder_for(entry: str) -> "Any":
+    """Return a path entry's finder, from the cache or else from the hooks."""
+    return PathFinder._path_importer_cache(entry)
+
+
+def ask(finder: "Any", fullname: str, target: object) -> "ModuleSpec | None":
+    if HAS_LEGACY_FINDERS and not hasattr(finder, "find_spec"):
+        return PathFinder._legacy_get_spec(fullname, finder)
+    return finder.find_spec(fullname, target)
+
+
+def new_finder(finder_class: "type[FileFinder]", path: str, details: "LoaderDetails") -> FileFinder:
+    """Do finder_class(path, *details) for an absolute path, without running __setattr__."""
+    loaders = [(suffix, loader) for loader, suffixes in details for suffix in suffixes]
+    shared = usual_loaders[:]  # Sharing the pairs saves a quarter of a finder's memory.
+    if loaders != shared:
+        usual_loaders[:] = shared = loaders
+    finder = object.__new__(finder_class)
+    attributes = finder.__dict__
+    attributes["_loaders"] = shared
+    attributes["path"] = path
+    attributes["_path_mtime"] = NOT_LISTED
+    attributes["_path_cache"] = set()
+    attributes["_relaxed_path_cache"] = set()
+    return finder
+
+
+def loaders_of(finder: FileFinder) -> "list[tuple[str, LoaderClass]]":
+    """Return each suffix with its loader's class, in the order of precedence."""
+    return finder._loaders
+
+
+def listed_names(finder: FileFinder) -> set[str]:
+    return finder._path_cache
+
+
+def listed_mtime(finder: FileFinder) -> float:
+    return finder._path_mtime
+
+
+def set_listed(finder: FileFinder, names: set[str], mtime: float) -> None:
+    attributes = finder.__dict__
+    attributes["_path_cache"] = names
+    attributes["_path_mtime"] = mtime
+
+
+def list_as_stock(finder: FileFinder) -> set[str]:
+    finder._fill_cache()
+    return finder._path_cache
+
+
+def file_spec(
+    loader_class: "LoaderClass", fullname: str, location: str, search_locations: list[str] | None
+) -> "ModuleSpec | None":
+    loader = loader_class(fullname, location)
+    if loader is None:  # Stock then picks one by the suffix.
+        return external.spec_from_file_location(
+            fullname, location, submodule_search_locations=search_locations
+        )
+    spec = bootstrap.ModuleSpec(fullname, loader)
+    spec.origin = location
+    spec._set_fileattr = True
+    spec.submodule_search_locations = search_locations
+    return spec
+
+
+def namespace_spec(fullname: str, portions: list[str]) -> "ModuleSpec":
+    spec = bootstrap.ModuleSpec(fullname, None)
+    spec.submodule_search_locations = portions
+    return spec

@@ -1,0 +1,3 @@
+cdef bint FOLDS_CASE
+
+cdef private(owner, str name)

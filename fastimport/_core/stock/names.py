@@ -1,0 +1,34 @@
+"""importlib's modules and classes. names.pyi says what fastimport expects of them."""
+
+import _frozen_importlib
+import _frozen_importlib_external
+import sys
+import zipimport
+
+bootstrap = _frozen_importlib
+external = _frozen_importlib_external
+
+missing_names = []
+
+
+def private(owner, name):
+    """Return a name that importlib does not promise. Without it, we never switch on."""
+    if not hasattr(owner, name):
+        missing_names.append(name)
+    return getattr(owner, name, None)
+
+
+FileFinder = external.FileFinder
+PathFinder = external.PathFinder
+SourceLoader = external.SourceLoader
+SourceFileLoader = external.SourceFileLoader
+NamespacePath = private(external, "_NamespacePath")
+zipimporter = zipimport.zipimporter
+private(NamespacePath, "_epoch")
+private(NamespacePath, "_recalculate")
+private(external, "_PYCACHE")
+
+FOLDS_CASE = sys.platform.startswith(private(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
+
+FunctionType = type(zipimporter.get_filename)
+CodeType = type(zipimporter.get_filename.__code__)

@@ -1,0 +1,12 @@
+@cython.final
+cdef class Watch:
+    cdef tuple groups
+    cdef list expected, inherited, early
+    cdef bint started
+    cdef also_expect(self, owner, str name)
+    cdef str start(self)
+    cdef str patched(self)
+
+cdef bint is_plain_metadata(metadata) except -1
+
+cdef Watch finder_parts, hook_parts, loader_parts, compiler_parts

@@ -1,0 +1,1 @@
+"""The operating system, as it can safely be used during an import."""

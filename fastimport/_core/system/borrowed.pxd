@@ -1,0 +1,4 @@
+cdef str SEPARATOR
+cdef bint WINDOWS
+
+cdef str borrow_functions()

@@ -1,0 +1,97 @@
+"""Files and paths, without the `os` module and whatever has been done to it."""
+
+from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, posix, system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from fastimport._core.system.borrowed import Result
+
+LINK_LIMIT = 40  # as in Linux
+
+BINARY = getattr(posix, "O_BINARY", 0)
+READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
+CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
+
+
+def components(path: str, follow_links: bool) -> list[str]:
+    """Return the names that lead from the root to an absolute path."""
+    names: list[str] = []
+    pending = path.replace(SEPARATOR, "/").split("/")[::-1]
+    links = 0 if follow_links and not WINDOWS else LINK_LIMIT
+    while pending:
+        name = pending.pop()
+        if name == "..":
+            del names[-1:]
+        elif name and name != ".":
+            names.append(name.lower() if WINDOWS else name)
+            if links < LINK_LIMIT:
+                try:
+                    target = system.readlink("/" + "/".join(names))
+                except (OSError, ValueError):
+                    continue
+                links += 1
+                del names[0 if target.startswith("/") else -1 :]
+                pending += target.split("/")[::-1]
+    return names
+
+
+def with_file(
+    path: str, flags: int, mode: int, action: "Callable[..., Result]", *rest: object
+) -> "Result":
+    """Return action(descriptor, *rest), and close the file whatever a signal handler raises."""
+    opened: list[int] = []
+    try:
+        opened.extend(map(system.open, [path], [flags], [mode]))  # No handler runs within this.
+        return action(opened[0], *rest)
+    finally:
+        if opened:
+            system.close(opened[0])
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[system.write(descriptor, view) :]
+
+
+def remove(path: str) -> None:
+    try:
+        system.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def make_directory(path: str) -> None:
+    """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
+    if path and not system.access(path, 0):
+        make_directory(path.rpartition(SEPARATOR)[0])
+        try:
+            system.mkdir(path, 0o700)
+        except FileExistsError:
+            pass  # Another process was quicker.
+
+
+def audience(source: str, group: int) -> int:
+    """Return the read bits for a copy of a file, so that it shows nobody anything new."""
+    bits, path = 0o044, ""
+    names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
+    for depth, name in enumerate(names, 1):
+        path = f"{path}/{name}"
+        status = system.stat(path)
+        # A directory must be searchable, and the file itself readable.
+        allowed = (status.st_mode if depth == len(names) else status.st_mode << 2) & 0o044
+        if has_access_list(path):
+            return 0
+        if allowed != 0o044:
+            bits &= allowed & 0o040 if status.st_gid == group else 0
+    return bits
+
+
+def has_access_list(path: str) -> bool:
+    try:
+        names = system.listxattr(path) if system.listxattr else []
+    except OSError:
+        return False
+    return "system.posix_acl_access" in names

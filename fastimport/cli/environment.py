@@ -1,0 +1,55 @@
+"""The settings: those in force here, and how to hand others to a child process."""
+
+import os
+
+import fastimport
+from fastimport import _core
+from fastimport.cli import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+BOOT = os.path.join(os.path.dirname(fastimport.__file__), "_boot")
+
+
+def settings_in_force() -> "dict[str, Any]":
+    """Return the settings that fastimport runs with, or would run with if it were on."""
+    return _core.in_force or {
+        each.name: each.from_variable(each.default) for each in _core.SETTINGS
+    }
+
+
+def missing_directories(frozen: object) -> list[str]:
+    roots = frozen if isinstance(frozen, list) else []
+    return [f"frozen directory {root} does not exist" for root in roots if not os.path.isdir(root)]
+
+
+def path_list(directories: list[str], variable: str) -> str:
+    for directory in directories:
+        if os.pathsep in directory:
+            raise Failure(
+                f"{directory!r} cannot go into {variable}, since it contains {os.pathsep!r}; "
+                "rename it, or reach it through a symbolic link"
+            )
+    return os.pathsep.join(directories)
+
+
+def environment(settings: dict[str, object]) -> dict[str, str]:
+    """Return this environment, with fastimport on and these settings in place of its own."""
+    variables = dict(os.environ, FASTIMPORT="1")
+    others = variables.get("PYTHONPATH")
+    variables["PYTHONPATH"] = path_list([BOOT], "PYTHONPATH") + (
+        os.pathsep + others if others else ""
+    )
+    for setting in _core.SETTINGS:
+        name = setting.variable()
+        if setting.name in settings:
+            setting.prepare(value := settings[setting.name])  # to fail here, and not in each child
+        elif not (value := setting.from_variable(None)):
+            continue
+        # Written out anew, since children may start in other directories.
+        if isinstance(value, list):
+            value = path_list(value, name)
+        variables[name] = value if isinstance(value, str) else "1" if value else "0"
+    return variables

@@ -1,0 +1,174 @@
+"""Join a package's modules into one source for Cython, since each file costs time at start-up.
+
+The result must mean what the modules mean, so whatever would not is refused. CONTRIBUTING.md
+lists the rules.
+"""
+
+import ast
+import builtins
+import re
+import symtable
+from pathlib import Path
+
+
+class JoinError(Exception):
+    def __init__(self, path, line, message):
+        super().__init__(f"{path}:{line}: {message}")
+
+
+class Text:
+    """Files one after another, and where each line came from."""
+
+    def __init__(self):
+        self.lines, self.origins = [], []
+
+    def add(self, origin, lines):
+        self.lines += lines
+        self.origins += [f"{origin}:{number}" for number in range(1, len(lines) + 1)]
+
+    def write(self, path):
+        path.write_text("".join(f"{line}\n" for line in self.lines), "utf-8")
+
+
+class Unit:
+    """*package* with all that it imports. *in_c* maps a module to the .pxd of its twin in C."""
+
+    def __init__(self, root, package, in_c=()):
+        self.root, self.package, self.in_c = Path(root), package, dict(in_c)
+        self.source, self.types = Text(), Text()
+        self.names = {}  # each joined module's global names
+        self.homes = {}  # the file that defines each global name
+        self.types.add("join.py", ["cimport cython"])
+        self.visit(package, ())
+        self.types.add("join.py", list(self.implied_types()))
+
+    def implied_types(self):
+        """Declare in C each private name that no .pxd has. Nobody can then see or patch it."""
+        tree = ast.parse("\n".join(self.source.lines))
+        declared = set(re.findall(r"\w+", "\n".join(top_level(self.types.lines))))
+        called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        passed_around = {node.id for node in names if node not in called}
+        blocks = {node.name: node for node in tree.body if hasattr(node, "name")}
+        for name in sorted(self.homes.keys() - declared - self.names[self.package]):
+            block = blocks.get(name)
+            if block is None:
+                yield f"cdef object {name}"
+            elif isinstance(block, ast.FunctionDef) and name not in passed_around:
+                if not (block.args.vararg or block.args.kwarg or block.args.defaults):
+                    yield f"cdef {name}({', '.join(each.arg for each in block.args.args)})"
+
+    def path_of(self, module):
+        stem = Path(*module.split("."))
+        paths = [stem / "__init__.py", stem.with_suffix(".py")]
+        return next((path for path in paths if (self.root / path).exists()), None)
+
+    def visit(self, module, importers):
+        if module in self.names:
+            return
+        parent = module.rpartition(".")[0]
+        if parent.startswith(f"{self.package}.") and parent not in importers:
+            self.visit(parent, importers)
+        path = self.path_of(module)
+        text = (self.root / path).read_text("utf-8")
+        tree, lines, imported = ast.parse(text, path), text.split("\n"), set()
+        for statement in tree.body[:]:
+            if self.is_import_within(statement):
+                imported |= self.follow(statement, path, (*importers, module))
+            elif not is_for_type_checkers(statement):
+                self.check(statement, path)
+                continue
+            tree.body.remove(statement)
+            for index in range(statement.lineno - 1, statement.end_lineno):
+                lines[index] = ""
+        self.names[module] = imported | self.define(tree, path)
+
+        types = Path(self.in_c.get(module, path.with_suffix(".pxd")))
+        if (self.root / types).exists():
+            self.types.add(types, (self.root / types).read_text("utf-8").split("\n"))
+        if module in self.in_c:
+            self.homes = {name: home for name, home in self.homes.items() if home != path}
+        else:
+            self.source.add(path, lines)
+
+    def is_import_within(self, node):
+        return (
+            isinstance(node, ast.ImportFrom)
+            and node.module
+            and (f"{node.module}.".startswith(f"{self.package}."))
+        )
+
+    def follow(self, node, path, importers):
+        """Join the module that *node* imports from, and return the names that it takes."""
+        if node.module in importers:
+            raise JoinError(path, node.lineno, f"circular import of {node.module}")
+        if self.path_of(node.module) is None:
+            raise JoinError(path, node.lineno, f"there is no module {node.module}")
+        self.visit(node.module, importers)
+        for alias in node.names:
+            if alias.asname not in (None, alias.name):
+                raise JoinError(path, node.lineno, f"import {alias.name} under its own name")
+            if alias.name not in self.names[node.module]:
+                message = f"{node.module} defines no {alias.name}; import names, not modules"
+                raise JoinError(path, node.lineno, message)
+        return {alias.name for alias in node.names}
+
+    def check(self, statement, path):
+        ours = self.package.partition(".")[0]
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Global):
+                message = "other modules would not see a global rebound; use an attribute"
+                raise JoinError(path, node.lineno, message)
+            if isinstance(node, ast.Import):
+                modules = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                modules = [ours if node.level else node.module]
+            else:
+                continue
+            if ours in [module.partition(".")[0] for module in modules]:
+                remedy = f"use `from {self.package}.MODULE import NAME` at the top of the file"
+                raise JoinError(path, node.lineno, f"this would load a Python twin; {remedy}")
+
+    def define(self, tree, path):
+        """Return a module's own global names, which no other module may have."""
+        imports = [node for node in tree.body if isinstance(node, ast.Import)]
+        libraries = {alias.name for node in imports for alias in node.names if not alias.asname}
+        symbols = symtable.symtable(ast.unparse(tree), str(path), "exec").get_symbols()
+        names = {
+            symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
+        }
+        for name in sorted(name for name in names if not name.startswith("__")):
+            home = "the standard library" if name in libraries else path
+            other = "builtins" if hasattr(builtins, name) else self.homes.setdefault(name, home)
+            if other != home:
+                lines = [
+                    node.lineno
+                    for node in ast.walk(tree)
+                    if name in (getattr(node, "id", 0), getattr(node, "name", 0))
+                ]
+                raise JoinError(path, min(lines), f"{name} is also defined in {other}; rename one")
+        return names
+
+    def write(self, path):
+        self.source.write(path)
+        self.types.write(path.with_suffix(".pxd"))
+
+    def with_real_places(self, messages, path):
+        """Rewrite the compiler's messages about *path* to name the files that were joined."""
+
+        def real_place(match):
+            origins = (self.source if match[1] == "py" else self.types).origins
+            return origins[min(int(match[2]), len(origins)) - 1]
+
+        return re.sub(rf"\S*{re.escape(path.stem)}\.(py|pxd):(\d+)", real_place, messages)
+
+
+def top_level(pxd_lines):
+    """Yield the declarations of global names, without their parameters."""
+    return (line.partition("(")[0] for line in pxd_lines if line.startswith("cdef "))
+
+
+def is_for_type_checkers(node):
+    return ast.unparse(node).startswith(("TYPE_CHECKING = False", "if TYPE_CHECKING:")) and not (
+        getattr(node, "orelse", None)
+    )
