@@ -14,10 +14,13 @@ SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
-.PHONY: test demo lint bench ratios microbench fuzz stress mutants sanitize matrix suites clean
+.PHONY: test test-slow demo lint bench ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/installed $(VENV)/test-tools
+	$(PYTEST) -m slow $(ARGS)
 
 demo: $(VENV)/installed
 	@$(MODULE) benchmarks.applications.demo
@@ -46,23 +49,23 @@ mutants: $(VENV)/installed $(VENV)/test-tools
 	$(MODULE) tests.mutants
 
 # -k matches substrings, so the fallback's id is given with what can stand on each side of it.
-SANITIZED := not ([python] or [python- or -python- or -python] or test_packaging.py)
+SANITIZED := not ([python] or [python- or -python- or -python] or test_packaging.py or test_join.py)
 
 # CPython frees little at exit, so leaks are left to the tests that count them.
 sanitize:
-	$(MAKE) test BUILD=strict,sanitize ARGS='-k "$(SANITIZED)" $(ARGS)' PYTEST='\
+	$(MAKE) test test-slow BUILD=strict,sanitize ARGS='-k "$(SANITIZED)" $(ARGS)' PYTEST='\
 		LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile'
 
 matrix:
 	for version in $(VERSIONS); do \
-		python=$$(.ci/find-python $$version) && $(MAKE) test PYTHON="$$python" || exit; \
+		python=$$(.ci/find-python $$version) && $(MAKE) test test-slow PYTHON="$$python" || exit; \
 	done
 
 # A venv of its own, since a build of the same version without the test package would skip them.
 suites:
 	for version in $(DEBIAN_VERSIONS); do \
-		python=$$(.ci/debian-python $$version) && $(MAKE) test PYTHON="$$python" \
+		python=$$(.ci/debian-python $$version) && $(MAKE) test-slow PYTHON="$$python" \
 			VENV=.work/venv-debian-$$version ARGS='tests/test_cpython.py $(ARGS)' || exit; \
 	done
 

@@ -141,12 +141,9 @@ class Unit:
             home = "the standard library" if name in libraries else path
             other = "builtins" if hasattr(builtins, name) else self.homes.setdefault(name, home)
             if other != home:
-                lines = [
-                    node.lineno
-                    for node in ast.walk(tree)
-                    if name in (getattr(node, "id", 0), getattr(node, "name", 0))
-                ]
-                raise JoinError(path, min(lines), f"{name} is also defined in {other}; rename one")
+                nodes = [node for node in ast.walk(tree) if name in vars(node).values()]
+                line = min(getattr(node, "lineno", 1) for node in nodes)
+                raise JoinError(path, line, f"{name} is also defined in {other}; rename one")
         return names
 
     def write(self, path):

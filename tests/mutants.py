@@ -13,9 +13,9 @@ TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loadi
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
     "skip the freshness check": (
-        "fastimport/_finder.py",
-        "UNCHECKED if listing is fresh else listing.mtime",
-        "UNCHECKED",
+        "fastimport/_core/finding/finder.py",
+        "mtime = mtime_of(listing.path)",
+        "mtime = listing.mtime",
     ),
     "skip the freshness check on long paths": (
         "csrc/syscalls.c",
@@ -23,38 +23,46 @@ MUTANTS = {
         "done = end; if (0)",
     ),
     "swap the suffix order": (
-        "fastimport/_finder.py",
-        "finder._loaders:  # a module",
-        "finder._loaders[::-1]:",
+        "fastimport/_core/stock/finders.py",
+        "return finder._loaders",
+        "return finder._loaders[::-1]",
     ),
     "prefer a portion to a module": (
-        "fastimport/_finder.py",
-        "candidates.append((tail + SEPARATOR, None))",
-        "candidates.insert(len(finder._loaders), (tail + SEPARATOR, None))",
+        "fastimport/_core/finding/finder.py",
+        "if listing.has_file(name):",
+        "if not may_be_package and listing.has_file(name):",
     ),
     "trust any d_type but a directory's": ("csrc/syscalls.c", "type != DT_REG", "type == DT_DIR"),
-    "take anything that exists for a file": (
-        "csrc/syscalls.c",
-        "(S_ISREG(status.st_mode) ||",
-        "(1 ||",
-    ),
+    "take anything that exists for a file": ("csrc/syscalls.c", "S_ISREG(status.st_mode)", "1"),
     "assume that suffixes start with a dot": (
-        "fastimport/_listing.py",
+        "fastimport/_core/finding/listing.py",
         "                bits[key >> 3] |=",
         "            bits[key >> 3] |=",
     ),
-    "keep listings after invalidation": ("fastimport/_finder.py", "        detach(self)\n", ""),
-    "ignore patches": ("fastimport/_stock.py", "if namespace[name] is not value:", "if False:"),
-    "freeze by prefix, not by component": ("fastimport/_settings.py", ".rstrip(sep) + sep", ""),
+    "keep listings after invalidation": (
+        "fastimport/_core/finding/finder.py",
+        "        detach(self)\n",
+        "",
+    ),
+    "ignore patches": (
+        "fastimport/_core/stock/watch.py",
+        "if namespace[name] is not value:",
+        "if False:",
+    ),
+    "freeze by prefix, not by component": (
+        "fastimport/_core/finding/frozen.py",
+        'follow_links), ""]',
+        "follow_links)]",
+    ),
     "ignore a .pyc's stamp": (
-        "fastimport/_loading.py",
-        "bytecode[:16] != timestamped + stamp",
-        "bytecode[:8] != timestamped",
+        "fastimport/_core/stock/pyc.py",
+        'bytecode[:16] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0" + stamp',
+        'bytecode[:8] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0"',
     ),
     "skip the cache's checksum": (
-        "fastimport/_cache.py",
-        " or data[4:12] != self.checksum(view[12:])",
-        "",
+        "fastimport/_core/stores/entries.py",
+        "entry[:12] == FORMAT + checksum(key, body)",
+        "entry[:4] == FORMAT",
     ),
 }
 

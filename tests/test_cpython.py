@@ -33,10 +33,11 @@ COUNT_AT_EXIT = (
     "o.write(d, b'%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits)), o.close(d)))"
 )
 
-pytestmark = pytest.mark.skipif(
+needs_test_package = pytest.mark.skipif(
     not (importlib.util.find_spec("test") and importlib.util.find_spec("test.test_importlib")),
     reason="this Python lacks CPython's test package; `make suites` fetches ones that have it",
 )
+pytestmark = [pytest.mark.slow, needs_test_package]
 
 
 @pytest.fixture(scope="module")

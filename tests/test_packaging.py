@@ -9,6 +9,8 @@ from tests import layouts
 from tests.implementations import clean_environment
 from tests.venvs import Venv, run
 
+pytestmark = pytest.mark.slow
+
 REPORT = """if True:
     import sys
     loaded = "fastimport" in sys.modules

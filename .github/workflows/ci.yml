@@ -22,7 +22,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make lint
         if: matrix.python == '3.11'
-      - run: make test
+      - run: make test test-slow
 
   wheels:
     runs-on: ${{ matrix.os }}

@@ -39,6 +39,7 @@ class FastFinder(FileFinder):
     """
 
     __module__ = "fastimport"
+    _listing: Listing | None = None
 
     def find_spec(self, fullname: str, target: "ModuleType | None" = None) -> "ModuleSpec | None":
         if type(self) is fast_finder and type(fullname) is str and serving():
@@ -158,7 +159,7 @@ def audited(listing: Listing) -> Listing:
 
 def listing_of(finder: object) -> Listing | None:
     """Return a FastFinder's listing, unless it has none from this generation."""
-    listing = finder.__dict__.get("_listing") if type(finder) is fast_finder else None
+    listing = finder._listing if type(finder) is fast_finder else None  # noqa: SLF001
     return listing if listing is not None and listing.generation == state.generation else None
 
 

@@ -59,9 +59,9 @@ class Caching(Loading):
 
     def obstacle(self) -> str | None:
         cache = active.cache
-        return cache and (
-            Loading.obstacle(self) or unknown(compiler_parts.patched()) or cache.failure
-        )
+        if cache is None:
+            return None
+        return Loading.obstacle(self) or unknown(compiler_parts.patched()) or cache.failure
 
 
 def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:

@@ -1,6 +1,5 @@
 cdef frozenset BYPASSED_METHODS
 cdef bint HAS_LEGACY_FINDERS
-cdef list usual_loaders
 
 cdef str join(str directory, str name)
 cdef bint is_absolute(str path) except -1

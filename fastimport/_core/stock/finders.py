@@ -23,8 +23,6 @@ BYPASSED_METHODS = frozenset(("find_spec", "_get_spec", "_fill_cache"))
 HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
 NOT_LISTED = -1  # a finder's mtime before its first look, and after an invalidation
 
-usual_loaders: "list[tuple[str, LoaderClass]]" = []
-
 
 def join(directory: str, name: str) -> str:
     if WINDOWS:
@@ -64,13 +62,9 @@ def ask(finder: "Any", fullname: str, target: object) -> "ModuleSpec | None":
 
 def new_finder(finder_class: "type[FileFinder]", path: str, details: "LoaderDetails") -> FileFinder:
     """Do finder_class(path, *details) for an absolute path, without running __setattr__."""
-    loaders = [(suffix, loader) for loader, suffixes in details for suffix in suffixes]
-    shared = usual_loaders[:]  # Sharing the pairs saves a quarter of a finder's memory.
-    if loaders != shared:
-        usual_loaders[:] = shared = loaders
     finder = object.__new__(finder_class)
     attributes = finder.__dict__
-    attributes["_loaders"] = shared
+    attributes["_loaders"] = [(suffix, loader) for loader, each in details for suffix in each]
     attributes["path"] = path
     attributes["_path_mtime"] = NOT_LISTED
     attributes["_path_cache"] = set()
