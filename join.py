@@ -4,8 +4,11 @@ The result must mean what the modules mean, so whatever would not is refused. CO
 lists the rules.
 """
 
+import __future__
+
 import ast
 import builtins
+import dis
 import re
 import symtable
 from pathlib import Path
@@ -74,6 +77,7 @@ class Unit:
         tree, lines, imported = ast.parse(text, path), text.split("\n"), set()
         for statement in tree.body[:]:
             if self.is_import_within(statement):
+                check_stands_alone(statement, tree, path)
                 imported |= self.follow(statement, path, (*importers, module))
             elif not is_for_type_checkers(statement):
                 self.check(statement, path)
@@ -82,6 +86,7 @@ class Unit:
             for index in range(statement.lineno - 1, statement.end_lineno):
                 lines[index] = ""
         self.names[module] = imported | self.define(tree, path)
+        check_defined(tree, self.names[module], path)
 
         types = Path(self.in_c.get(module, path.with_suffix(".pxd")))
         if (self.root / types).exists():
@@ -134,10 +139,11 @@ class Unit:
         imports = [node for node in tree.body if isinstance(node, ast.Import)]
         libraries = {alias.name for node in imports for alias in node.names if not alias.asname}
         symbols = symtable.symtable(ast.unparse(tree), str(path), "exec").get_symbols()
+        libraries -= {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
         names = {
             symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()
         }
-        for name in sorted(name for name in names if not name.startswith("__")):
+        for name in sorted(name for name in names if not name[:2] == name[-2:] == "__"):
             home = "the standard library" if name in libraries else path
             other = "builtins" if hasattr(builtins, name) else self.homes.setdefault(name, home)
             if other != home:
@@ -158,6 +164,29 @@ class Unit:
             return origins[min(int(match[2]), len(origins)) - 1]
 
         return re.sub(rf"\S*{re.escape(path.stem)}\.(py|pxd):(\d+)", real_place, messages)
+
+
+def check_stands_alone(node, tree, path):
+    """An import that we take out must be among the first statements, on lines of its own."""
+    for other in tree.body:
+        is_docstring = isinstance(other, ast.Expr) and isinstance(other.value, ast.Constant)
+        is_code = not (is_docstring or isinstance(other, (ast.Import, ast.ImportFrom)))
+        shares_line = other.lineno <= node.end_lineno and node.lineno <= other.end_lineno
+        if other is not node and (shares_line or (is_code and other.lineno < node.lineno)):
+            raise JoinError(path, node.lineno, "put this at the top of the file, on its own line")
+
+
+def check_defined(tree, names, path):
+    """Joined, a module could use names that it lacks as Python, such as those for mypy alone."""
+    codes = [compile(tree, path, "exec", __future__.annotations.compiler_flag)]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, type(code))]
+        known = names | set(dir(builtins)) | {"__annotations__"}
+        for each in dis.get_instructions(code):
+            if each.opname == "STORE_NAME":
+                known.add(each.argval)
+            elif each.opname in ("LOAD_GLOBAL", "LOAD_NAME") and each.argval not in known:
+                raise JoinError(path, each.positions.lineno, f"{each.argval} is not defined here")
 
 
 def top_level(pxd_lines):

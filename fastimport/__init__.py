@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 def _extension() -> "ModuleType":
     os, posix = sys.modules.get("os"), sys.modules.get("posix")  # Under -S there is no os.
-    if "FASTIMPORT_PURE" in os.environ if os else not posix or b"FASTIMPORT_PURE" in posix.environ:
+    pure = (
+        os.environ.get("FASTIMPORT_PURE")
+        if os
+        else not posix or b"FASTIMPORT_PURE" in posix.environ
+    )
+    if pure and pure != "0":
         from fastimport._core.parsing import switch
 
         if switch("FASTIMPORT_PURE"):

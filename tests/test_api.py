@@ -85,6 +85,7 @@ def test_stand_ins_have_the_stock_signatures(fastimport):
         ("cache", "", ValueError),
         ("cache", "yes", ValueError),
         ("cache", "$NO_SUCH_VARIABLE/cache", ValueError),
+        ("cache", "$(HOME)/cache", ValueError),
         ("frozen", "~no-such-user/lib", ValueError),
         ("cache", "/dev/null/below", OSError),
         ("frozne", True, TypeError),
@@ -102,6 +103,12 @@ def test_wrong_argument_is_named_and_changes_nothing(fastimport, argument, value
 def test_veto(python, word, flags):
     program = "import fastimport as f; f.enable(); print(f.is_enabled(), f.obstacles()['finder'])"
     assert python(flags, "-c", program, FASTIMPORT=word).stdout == "False FASTIMPORT=0 is set\n"
+
+
+def test_word_for_none_beside_a_directory(fastimport, monkeypatch):
+    monkeypatch.setenv("FASTIMPORT_FROZEN", "none:/usr")
+    fastimport.enable()
+    assert fastimport._core.in_force["frozen"] == ["/usr"]
 
 
 def test_other_variables_are_ignored_under_dash_e(python, root):

@@ -7,6 +7,7 @@ import random
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -315,8 +316,9 @@ def test_entries_of_the_first_release_are_served(python, root, cache, flags):
     [(name, data)] = [line.split()[1:] for line in lines if line.startswith(sys.version[:4])]
     layouts.write(root, {"a.py": "value = 42\n", f"cache/{name}": bytes.fromhex(data)})
     program = """if True:
-        import fastimport, sys
+        import sys
         sys.version = "pinned"
+        import fastimport
         fastimport.enable(cache="cache")
         import a
         print(a.value, fastimport.stats().cache_hits)
@@ -460,3 +462,68 @@ def test_directory_as_people_type_it(fastimport, root, cache, monkeypatch, typed
     with mock.patch.dict(sys.modules):
         importlib.import_module("a")
     assert entries(cache)
+
+
+def test_audit_hook_that_refuses_only_the_pruning(fastimport, load, cache, monkeypatch):
+    def refuse(arguments):
+        if str(cache) in str(arguments[0]):
+            raise RuntimeError("no listing")
+
+    monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", "8M")  # Half of the writes prune.
+    fastimport.enable(cache=cache)
+    with audited("os.listdir", refuse) as seen:
+        for number in range(60):
+            load(f"value = {number}")
+    assert seen and 0 < len(entries(cache)) < 60
+
+
+def test_filter_for_several_categories(load):
+    with warnings.catch_warnings(action="ignore"):
+        load(WARNS)
+        warnings.simplefilter("error", (SyntaxWarning, UserWarning))
+        with pytest.raises(SyntaxError):
+            load(WARNS)
+
+
+def test_mocked_flags_do_not_spoil_later_keys(python, root, cache):
+    layouts.write(root, {"a.py": "", "b.py": "print(__debug__)"})
+    program = """if True:
+        import fastimport, sys, types
+        fastimport.enable(cache="cache")
+        flags, sys.flags = sys.flags, types.SimpleNamespace(optimize=0, verbose=0, bytes_warning=0)
+        import a
+        sys.flags = flags
+        import b
+    """
+    assert [python(flag, "-c", program).stdout for flag in ("-BO", "-B")] == ["False\n", "True\n"]
+    assert len(entries(cache)) == 4
+
+
+def test_default_access_list_shows_no_private_source(fastimport, load, root, cache):
+    rules = [(1, 7, -1), (2, 5, NOBODY), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+    access_list = struct.pack("<I" + "HHi" * 5, 2, *sum(rules, ()))  # setfacl -dm u:nobody:rx
+    cache.chmod(0o755)
+    try:
+        os.setxattr(cache, "system.posix_acl_default", access_list)
+    except OSError:
+        pytest.skip("needs access control lists")
+    fastimport.enable(cache=cache)
+    layouts.write(root, {"a.py": ""}).joinpath("a.py").chmod(0o640)
+    load("secret = 1")
+    assert [entry.stat().st_mode & 0o077 for entry in entries(cache)] == [0]
+
+
+def test_entry_that_is_too_large_is_named(fastimport, load, cache, monkeypatch):
+    monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", "1M")
+    fastimport.enable(cache=cache)
+    load(f"value = '{'x' * 20_000}'")
+    assert "a.py is too large" in fastimport.obstacles()["cache"]
+
+
+def test_warm_stores_nothing_from_a_patched_compiler(python, root, cache):
+    patch = "from importlib.machinery import SourceFileLoader as L; f = L.source_to_code\n"
+    patch += "L.source_to_code = lambda *a, **k: f(*a, **k)"
+    layouts.write(root, {"site/sitecustomize.py": patch, "src/a.py": ""})
+    command = ("-m", "fastimport", "cache", "warm", "--cache", cache, "src")
+    assert "patched" in python(*command, PYTHONPATH=root / "site", check=False).stderr
+    assert not entries(cache)

@@ -85,6 +85,8 @@ STRESS = """
         spec = PathFinder.find_spec("project_3.core", package)
         assert spec.loader.get_code(spec.name)
         sys.path_importer_cache.pop(package[0], None)
+    def hook():
+        assert PathFinder._path_hooks(path[0]) is not None
     def invalidate():
         for finder in finders:
             finder.invalidate_caches()
@@ -98,7 +100,8 @@ STRESS = """
         while time.monotonic() < end:
             action(*arguments)
     jobs = [(search, path), (search, path[::-1])] * 2
-    jobs += [(invalidate,), (switch, True, False), (switch, False, "cache"), (switch, ".", False)]
+    jobs += [(hook,), (invalidate,), (switch, True, False), (switch, False, "cache")]
+    jobs += [(switch, ".", False)]
     for seconds in (0.5, float(sys.argv[1])):
         before = references()
         end = time.monotonic() + seconds

@@ -41,13 +41,15 @@ def test_imports_are_followed(root):
         ("from p.core.unused import answer as other", "under its own name"),
         ("from p.core.absent import name", "no module"),
         ("from p.core.sub.a import answer", "circular"),
+        ("from p.core.unused import answer; print(answer)", "on its own line"),
+        ("def late(): return answer", "answer is not defined"),
         ("def count(): global total", "rebound"),
         ("def len(): pass", "also defined in builtins"),
     ],
 )
 def test_refusal_names_the_line(root, line, message):
-    layouts.write(root, FILES | {"p/core/b.py": f"{FILES['p/core/b.py']}{line}\n"})
-    with pytest.raises(JoinError, match=f"^p/core/b.py:5: .*{message}"):
+    layouts.write(root, FILES | {"p/core/b.py": f"\n{line}\n{FILES['p/core/b.py']}"})
+    with pytest.raises(JoinError, match=f"^p/core/b.py:2: .*{message}"):
         Unit(root, "p.core")
 
 
@@ -57,6 +59,12 @@ def test_refusal_names_the_line(root, line, message):
 def test_name_that_two_modules_define(root, line):
     layouts.write(root, FILES | {"p/core/b.py": f"{FILES['p/core/b.py']}{line}\n"})
     with pytest.raises(JoinError, match=r"a.py:5: answer is also defined in p/core/b.py"):
+        Unit(root, "p.core")
+
+
+def test_library_that_one_module_rebinds(root):
+    layouts.write(root, FILES | {"p/core/b.py": f"{FILES['p/core/b.py']}del sys\n"})
+    with pytest.raises(JoinError, match="sys is also defined"):
         Unit(root, "p.core")
 
 

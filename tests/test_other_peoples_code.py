@@ -87,7 +87,8 @@ def test_mock_that_was_there_when_fastimport_loaded_is_never_kept(python):
         import posix
         real, posix.lstat = posix.lstat, lambda path: 1 / 0
         import fastimport
-        fastimport.enable()
+        fastimport.disable()
+        fastimport.enable(frozen=".", cache="cache")
         print(fastimport.is_enabled(), "posix.lstat" in fastimport.obstacles()["finder"])
         posix.lstat = real
         fastimport.enable()
@@ -136,6 +137,27 @@ def test_audit_hook_refuses_one_directory(same_process, error, directory):
     files = dict.fromkeys(["one/a.py", "two/a.py", "two/p/__init__.py", "two/p/b.py"], "")
     swallowed = error in ("PermissionError", "FileNotFoundError")
     assert ("refused" in same_process(program, files)) != swallowed
+
+
+def test_audit_hook_refuses_to_let_us_adopt_a_finder(same_process):
+    program = """
+        from importlib.machinery import FileFinder, SourceFileLoader
+        sys.path_importer_cache["x"] = FileFinder("x", (SourceFileLoader, [".py"]))
+        sys.path.append("x")
+        sys.addaudithook(lambda event, arguments: event == "object.__setattr__" and 1 / 0)
+        import a
+    """
+    assert same_process(program, {"x/a.py": "print(1)"}) == "1\n"
+
+
+def test_mock_brings_back_an_earlier_stand_in(fastimport):
+    stock = external.SourceLoader.get_code
+    fastimport.enable()
+    with mock.patch.object(external.SourceLoader, "get_code", stock):
+        fastimport.enable()
+    assert "loader" not in fastimport.obstacles()
+    fastimport.disable()
+    assert vars(external.SourceLoader)["get_code"] is stock
 
 
 def test_get_code_can_be_mocked_with_autospec(same_in_each_mode):

@@ -10,11 +10,12 @@ FINDING = Finding()
 FEATURES = (FINDING, Metadata(), Loading(), Caching())
 
 
-def activate(prepared: dict[str, object]) -> str | None:
-    """Switch on with these settings, or say why not. Where we cannot find, nothing else runs."""
-    reason = None if state.enabled else FINDING.obstacle()
-    if reason is not None:
-        return reason
+def reason_to_stay_off() -> str | None:
+    """Where we cannot find, nothing else runs either."""
+    return None if state.enabled else FINDING.obstacle()
+
+
+def activate(prepared: dict[str, object]) -> None:
     try:
         system.acquire_lock()  # No import searches meanwhile, and no other thread switches.
         vars(active).update(prepared)
@@ -23,10 +24,11 @@ def activate(prepared: dict[str, object]) -> str | None:
         state.enabled = True
     finally:
         system.release_lock()
-    return None
 
 
 def deactivate() -> None:
+    if not state.enabled:
+        return
     try:
         system.acquire_lock()
         state.enabled = False

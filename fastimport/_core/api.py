@@ -1,6 +1,6 @@
 """The public functions."""
 
-from fastimport._core.activation import activate, current_obstacles, deactivate
+from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
 from fastimport._core.parsing import complain, is_vetoed, switch
 from fastimport._core.settings import SETTINGS
 from fastimport._core.state import state
@@ -45,19 +45,21 @@ def apply(arguments: dict[str, object]) -> None:
         disable()
         reasons["finder"] = "FASTIMPORT=0 is set"
         return
+    reasons["finder"] = reason = reason_to_stay_off()
     values, prepared = dict(given), {}
     for setting in SETTINGS:
         name = setting.name
         if name not in given:
             values[name] = setting.from_variable(installed_settings.get(name, setting.default))
         try:
-            prepared[name] = setting.prepare(values[name])
+            prepared[name] = reason or setting.prepare(values[name])
         except OSError as error:
             if name in given:
                 raise
             complain(f"{error} (running without a {name})")
             values[name], prepared[name] = setting.default, setting.prepare(setting.default)
-    reasons["finder"] = activate(prepared)
+    if reason is None:
+        activate(prepared)
     in_force.update(values)
 
 

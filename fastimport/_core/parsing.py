@@ -83,7 +83,7 @@ def absolute_path(value: object, argument: str) -> str:
         text = os.path.expandvars(unquoted(text))  # what a shell would have done
         home = os.path.expanduser(text)
         names = [rest[:1] for rest in home.split("$")[1:]]
-        if home.startswith("~") or any(name.isalpha() or name in ("{", "_") for name in names):
+        if home.startswith("~") or any(name.isalpha() or name in ("{", "(", "_") for name in names):
             raise ValueError(f"{argument}: {text!r} names a user or variable that does not exist")
     try:
         return os.path.abspath(os.path.expanduser(text))

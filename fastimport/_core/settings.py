@@ -86,11 +86,11 @@ class FrozenSetting(Setting):
 
     def from_text(self, items: list[str], origin: str) -> object:
         words = [all_or_none(item) for item in items]
-        if True in words or words == [False]:
+        if True in words or None not in words:
             return True in words
         if len(items) == 1 and origin == self.variable() and is_stray_word(items[0]):
             raise ValueError(f"{origin}={items[0]!r}: use directories, all or none")
-        return self.from_argument(items, origin)
+        return self.from_argument([item for item in items if all_or_none(item) is None], origin)
 
     def describe(self, value: bool | list[str]) -> str:
         if isinstance(value, bool):

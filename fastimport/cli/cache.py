@@ -97,6 +97,11 @@ def warm(options: Namespace) -> int:
         raise Failure("a worker was killed; run this again to go on from there") from None
     finally:
         pool.shutdown(cancel_futures=True)
+    if counts["patched"]:
+        raise Failure(
+            "something that runs at start-up has patched importlib's compiler, whose output must "
+            "not be stored; run this without it"
+        )
     print(
         f"{counted(len(sources), 'file')}: {counts['compiled']:,} compiled, "
         f"{counts['already cached']:,} already cached, "

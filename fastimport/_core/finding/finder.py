@@ -22,7 +22,7 @@ from fastimport._core.stock.finders import (
 )
 from fastimport._core.stock.names import FileFinder
 from fastimport._core.stock.watch import finder_parts
-from fastimport._core.system.borrowed import SEPARATOR, system
+from fastimport._core.system.borrowed import SEPARATOR, Refused, attempt, system
 from fastimport._core.system.calls import UNREACHABLE, mtime_of
 
 TYPE_CHECKING = False
@@ -185,7 +185,10 @@ def adopt(finder: object) -> None:
     """Turn a plain FileFinder into a FastFinder, in place, since others may hold it."""
     if type(finder) is FileFinder and BYPASSED_METHODS.isdisjoint(finder.__dict__):
         detach(finder)
-        finder.__class__ = FastFinder
+        try:
+            attempt(setattr, finder, "__class__", FastFinder)
+        except Refused:
+            pass
 
 
 def release(finder: object) -> None:

@@ -7,7 +7,6 @@ from fastimport._core.finding.finder import (
     audited,
     fast_finder,
     probed_listing,
-    serving,
     stock_listing,
 )
 from fastimport._core.finding.listing import Listing, frozen_trees, read_listing
@@ -15,7 +14,7 @@ from fastimport._core.state import state
 from fastimport._core.stock.finders import is_absolute, new_finder
 from fastimport._core.stock.known import default_hook_details
 from fastimport._core.stock.names import zipimporter
-from fastimport._core.stock.watch import hook_parts
+from fastimport._core.stock.watch import finder_parts, hook_parts
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime
 
 TYPE_CHECKING = False
@@ -60,24 +59,24 @@ def path_hook(path: str) -> "FileFinder":
     """
     default = default_hook.function
     assert default is not None
-    if not state.enabled:  # We may just have been removed, which makes our caller skip a hook.
+    hooks = [*sys.path_hooks, None]
+    following = [hooks[index + 1] for index, hook in enumerate(hooks) if hook is path_hook]
+    if following and following[0] is not default:
+        raise ImportError("left to the hooks that follow", path=path)
+    # Another thread may be removing us, and then our caller would skip the default hook.
+    if not state.enabled or type(path) is not str:
         return default(path)
-    previous = None
-    for hook in sys.path_hooks:
-        if previous is path_hook and hook is default:
-            if type(path) is str and serving() and hook_parts.patched() is None:
-                # Adopting the default hook's finder would raise an audit event.
-                return new_finder(fast_finder, default(path).path, default_hook.details)
-        previous = hook
-    raise ImportError("left to the hooks that follow", path=path)
+    if finder_parts.patched() or hook_parts.patched():
+        raise ImportError("left to the default hook", path=path)
+    # Adopting the default hook's finder would raise an audit event.
+    return new_finder(fast_finder, default(path).path, default_hook.details)
 
 
 def hooks_are_stock() -> bool:
     """Say whether a directory would reach the default hook past only zipimporter and us."""
-    hooks: list[Any] = sys.path_hooks
+    hooks: list[Any] = sys.path_hooks[:3] if type(sys.path_hooks) is list else []
     return (
-        type(hooks) is list
-        and len(hooks) >= 3
+        len(hooks) == 3
         and hooks[0] is zipimporter
         and hooks[1] is path_hook
         and hooks[2] is default_hook.function

@@ -45,7 +45,7 @@ class Loading(Feature):
         return unknown(loader_parts.patched()) or cached_place.obstacle()
 
 
-class Caching(Loading):
+class Caching(Feature):
     """The loader's way of compiling, while there is a cache."""
 
     name = "cache"
@@ -54,14 +54,11 @@ class Caching(Loading):
         if active.cache is not None:
             compiler_parts.patched()
 
-    def remove(self) -> None:
-        pass
-
     def obstacle(self) -> str | None:
         cache = active.cache
         if cache is None:
             return None
-        return Loading.obstacle(self) or unknown(compiler_parts.patched()) or cache.failure
+        return Loading().obstacle() or unknown(compiler_parts.patched()) or cache.failure
 
 
 def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:

@@ -5,7 +5,7 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.loading.warning_filters import insists_on, noting_warnings
 from fastimport._core.state import active
-from fastimport._core.stock.names import CodeType, SourceFileLoader, external, zipimporter
+from fastimport._core.stock.names import FROZEN_CODE, CodeType, SourceFileLoader, external
 from fastimport._core.stock.pyc import relocate
 from fastimport._core.stock.watch import compiler_parts
 from fastimport._core.stores.directory import Cache
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 # As the tokenizer spells them, with "-" for "_". Any other codec could rewrite the source.
 PLAIN_ENCODINGS = (b"utf-8", b"utf8", b"ascii", b"us-ascii", b"latin-1", b"latin1", b"iso-8859-1")
+
+# Taken as we load, since a mock that is there at the first compile would spoil all later keys.
+BUILD = (FORMAT, external.MAGIC_NUMBER, sys.version, sys.flags.optimize)
+WARNS_OF_BYTES = sys.flags.bytes_warning
 
 identities: list[bytes] = []
 
@@ -44,6 +48,8 @@ def compile_source(
 
 def warm(cache: Cache, source: bytes, path: str) -> str:
     """Store a file's code ahead of its import, and return what came of it."""
+    if compiler_parts.patched():
+        return "patched"
     key = code_key(source)
     if key is None:
         return "other codec"
@@ -57,13 +63,12 @@ def compiler_identity() -> bytes:
     """Describe all that changes what compile() returns, other than the source."""
     if not identities:
         # A copy of frozen code, which has columns, loses them under -X no_debug_ranges.
-        spans = zipimporter.get_filename.__code__.replace().co_positions()
+        spans = FROZEN_CODE.replace().co_positions()
         columns = any(span[2] is not None for span in spans)
-        fixed = (FORMAT, external.MAGIC_NUMBER, sys.version, sys.flags.optimize, columns)
-        identities.append(repr(fixed).encode())
+        identities.append(repr((*BUILD, columns)).encode())
     identity = identities[0] + b"%d" % system.get_int_max_str_digits()
     # Only under -b does the compiler warn of bytes, so other entries cannot say if it would.
-    return identity + b"-b" if sys.flags.bytes_warning and insists_on(BytesWarning) else identity
+    return identity + b"-b" if WARNS_OF_BYTES and insists_on(BytesWarning) else identity
 
 
 def names_a_codec(source: bytes) -> bool:

@@ -39,7 +39,7 @@ def insists_on(*categories: type) -> bool:
         if type(rule) is not tuple or len(rule) < 3:
             return True
         if rule[0] in ("error", "always", "all"):
-            if any(rule[2] in category.__mro__ for category in categories):
+            if type(rule[2]) is not type or any(rule[2] in each.__mro__ for each in categories):
                 return True
     return False
 

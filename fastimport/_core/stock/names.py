@@ -31,4 +31,5 @@ private(external, "_PYCACHE")
 FOLDS_CASE = sys.platform.startswith(private(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
 
 FunctionType = type(zipimporter.get_filename)
-CodeType = type(zipimporter.get_filename.__code__)
+FROZEN_CODE = zipimporter.get_filename.__code__
+CodeType = type(FROZEN_CODE)

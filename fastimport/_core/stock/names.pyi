@@ -48,3 +48,4 @@ bootstrap: _Bootstrap
 external: _External
 missing_names: list[str]
 FOLDS_CASE: bool
+FROZEN_CODE: CodeType

@@ -50,8 +50,9 @@ class Place:
         if self.is_free():
             self.original = self.owner.__dict__[self.name]
             self.stock = bare(self.original)  # type: ignore[assignment]
-            function.__name__ = self.name  # Namespace paths pickle a method by its name.
-            self.ours = function if self.kind is None else self.kind(function)
+            if self.ours is self:  # Only once, since a mock may bring back the one that it found.
+                function.__name__ = self.name  # Namespace paths pickle a method by its name.
+                self.ours = function if self.kind is None else self.kind(function)
             setattr(self.owner, self.name, self.ours)
 
     def give_back(self) -> None:

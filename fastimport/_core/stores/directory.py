@@ -6,6 +6,7 @@ from fastimport._core.system.files import (
     CREATE,
     READ,
     audience,
+    has_access_list,
     make_directory,
     remove,
     with_file,
@@ -114,18 +115,21 @@ class Cache:
     def write(self, key: bytes, body: bytes, source: str) -> bool:
         """Write an entry whole or not at all, and say which. It is as private as *source*."""
         data = entry_with(key, body)
-        if not self.writable or on_disk(len(data)) > self.limit // SHARDS - BLOCK:
+        if not self.writable:
+            return False
+        if on_disk(len(data)) > self.limit // SHARDS - BLOCK:
+            self.failure = f"{source} is too large for it; raise FASTIMPORT_CACHE_SIZE"
             return False
         try:
-            attempt(self.write_file, key, data, source)
+            attempt(self.write_file, key, data, source, attempt(system.urandom, 8))
         except Refused as refusal:
             self.failure = f"cannot write to {self.directory}: {refusal.args[0]!r}"
             return False
         self.failure = None
         return True
 
-    def write_file(self, key: bytes, data: bytes, source: str) -> None:
-        shard, chance = self.shard(key[0]), system.urandom(8)
+    def write_file(self, key: bytes, data: bytes, source: str, chance: bytes) -> None:
+        shard = self.shard(key[0])
         if not system.access(shard, 0):
             try:
                 system.mkdir(shard, self.mode)
@@ -150,7 +154,9 @@ class Cache:
         if WINDOWS or not self.mode & 0o044:
             return 0o600
         status = system.stat(shard)
-        group = status.st_gid if status.st_mode & 0o2000 else system.getegid()
+        # Systems differ in whose group a new file gets, and an access list would add to the group.
+        certain = status.st_mode & 0o2000 or status.st_gid == system.getegid()
+        group = status.st_gid if certain and not has_access_list(shard, "default") else None
         return 0o600 | self.mode & audience(source, group)
 
     def prune(self, shard: str, size: int) -> None:

@@ -32,14 +32,15 @@ BORROWED = (
 
 def borrow_functions() -> str | None:
     """Fill `system`, or name a function whose original we have never seen."""
+    lacking = None
     for module, names in BORROWED:
         for name in names.split():
             function = module.__dict__.get(name)  # None where the platform lacks it
             if function is None or type(function) is BuiltinType:
                 system.__dict__.setdefault(name, function)
             elif name not in system.__dict__:
-                return f"{module.__name__}.{name}"
-    return None
+                lacking = f"{module.__name__}.{name}"
+    return lacking
 
 
 class Refused(Exception):
@@ -50,7 +51,7 @@ def attempt(action: "Callable[..., Result]", *arguments: object) -> "Result":
     """Return action(*arguments), or raise Refused.
 
     A hook can raise anything, and so can a signal handler, whose exception belongs to the
-    program. Only the hook will raise it a second time.
+    program. Only the hook will raise it a second time, so *action* must repeat its calls.
     """
     try:
         return action(*arguments)

@@ -73,7 +73,7 @@ def make_directory(path: str) -> None:
             pass  # Another process was quicker.
 
 
-def audience(source: str, group: int) -> int:
+def audience(source: str, group: int | None) -> int:
     """Return the read bits for a copy of a file, so that it shows nobody anything new."""
     bits, path = 0o044, ""
     names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
@@ -89,9 +89,9 @@ def audience(source: str, group: int) -> int:
     return bits
 
 
-def has_access_list(path: str) -> bool:
+def has_access_list(path: str, kind: str = "access") -> bool:
     try:
         names = system.listxattr(path) if system.listxattr else []
     except OSError:
         return False
-    return "system.posix_acl_access" in names
+    return f"system.posix_acl_{kind}" in names
