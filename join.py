@@ -42,24 +42,54 @@ class Unit:
         self.names = {}  # each joined module's global names
         self.homes = {}  # the file that defines each global name
         self.types.add("join.py", ["cimport cython"])
+        self.source.add("join.py", ["import cython"])
         self.visit(package, ())
-        self.types.add("join.py", list(self.implied_types()))
-
-    def implied_types(self):
-        """Declare in C each private name that no .pxd has. Nobody can then see or patch it."""
         tree = ast.parse("\n".join(self.source.lines))
+        for line in self.implied_types(tree):
+            self.types.add("join.py", [line])
+        self.lighten_c_classes(tree)
+
+    def implied_types(self, tree):
+        """Declare in C each private name that no .pxd has. That loads sooner, and is hidden."""
         declared = set(re.findall(r"\w+", "\n".join(top_level(self.types.lines))))
         called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
         names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
         passed_around = {node.id for node in names if node not in called}
         blocks = {node.name: node for node in tree.body if hasattr(node, "name")}
-        for name in sorted(self.homes.keys() - declared - self.names[self.package]):
+        private = self.homes.keys() - declared - self.names[self.package]
+        for name in [*(name for name in blocks if name in private), *sorted(private - set(blocks))]:
             block = blocks.get(name)
             if block is None:
                 yield f"cdef object {name}"
-            elif isinstance(block, ast.FunctionDef) and name not in passed_around:
+            elif isinstance(block, ast.ClassDef):
+                # Attributes go in a dict, as in Python, so threads can rebind them.
+                if not block.bases:
+                    yield from (f"cdef class {name}:", "    cdef dict __dict__")
+                elif self.is_c_class(base := ast.unparse(block.bases[0])):
+                    yield from (f"cdef class {name}({base}):", "    pass")
+            elif name not in passed_around:
                 if not (block.args.vararg or block.args.kwarg or block.args.defaults):
                     yield f"cdef {name}({', '.join(each.arg for each in block.args.args)})"
+
+    def is_c_class(self, name):
+        return any(re.match(rf"cdef class {name}\b", line) for line in self.types.lines)
+
+    def lighten_c_classes(self, tree):
+        """Spare their methods the function objects, and keep Cython from reading annotations."""
+        lines = self.source.lines
+        for block in tree.body:
+            if isinstance(block, ast.ClassDef) and self.is_c_class(block.name):
+                above = max(n for n in range(block.lineno - 1) if not lines[n].startswith("#"))
+                if not lines[above]:
+                    lines[above] = "@cython.binding(False)"
+                for node in block.body:
+                    if isinstance(node, ast.AnnAssign):
+                        plain = node.value and f"{node.target.id} = {ast.unparse(node.value)}"
+                        blanks = [""] * (node.end_lineno - node.lineno)
+                        lines[node.lineno - 1 : node.end_lineno] = [
+                            f"    {plain or 'pass'}",
+                            *blanks,
+                        ]
 
     def path_of(self, module):
         stem = Path(*module.split("."))

@@ -11,6 +11,7 @@ import io
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
@@ -34,6 +35,14 @@ if unknown := OPTIONS - {"strict", "sanitize", "portable"}:
 USE_C_SYSCALLS = sys.platform == "linux" and "portable" not in OPTIONS
 
 
+def without_exports():
+    """Cython would offer all that a .pxd declares to other modules, at a cost on each start."""
+    from Cython.Compiler.ModuleNode import ModuleNode
+
+    names = ("generate_c_function_export_code", "generate_c_variable_export_code")
+    return mock.patch.multiple(ModuleNode, **dict.fromkeys(names, mock.DEFAULT))
+
+
 class BuildCore(build_ext):
     def build_extension(self, extension):
         from Cython.Build import cythonize
@@ -50,7 +59,7 @@ class BuildCore(build_ext):
         unit.write(path)
         messages = io.StringIO()
         try:
-            with contextlib.redirect_stderr(messages):
+            with contextlib.redirect_stderr(messages), without_exports():
                 [translated] = cythonize(
                     Extension(extension.name, [str(path)]),
                     compiler_directives=DIRECTIVES,

@@ -9,9 +9,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loading", "test_cache"]
+TESTS += ["test_collector"]
 
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
+    "promote without a limit": (
+        "fastimport/_core/loading/collector.py",
+        "MODULE = 1000",
+        "MODULE = 10**9",
+    ),
+    "thaw what the program froze": (
+        "fastimport/_core/loading/collector.py",
+        "(gc.get_freeze_count, gc.freeze,",
+        "(gc.freeze,",
+    ),
     "skip the freshness check": (
         "fastimport/_core/finding/finder.py",
         "mtime = mtime_of(listing.path)",

@@ -65,7 +65,11 @@ def test_install_and_uninstall(venv, root, options):
     assert first == f"Wrote {path}\n"
     assert "Already" in venv.fastimport("install", *options, *settings, HOME=root).stdout
     assert is_served(venv) and is_served(venv, "-I") and not is_served(venv, FASTIMPORT="0")
-    expected = {"frozen": [f"{root}/{HOSTILE}", f"{root}/x"], "cache": f"{root}/{HOSTILE}"}
+    expected = {
+        "frozen": [f"{root}/{HOSTILE}", f"{root}/x"],
+        "cache": f"{root}/{HOSTILE}",
+        "defer_gc": None,
+    }
     assert (status(venv)["route"], status(venv)["settings"]) == ("install", expected)
     assert status(venv, FASTIMPORT_FROZEN="all")["settings"] == expected | {"frozen": True}
     assert "state" in venv.fastimport("status").stdout
@@ -136,7 +140,7 @@ def test_line_is_found_after_an_editor_saved_the_file(venv, save, own):
 
 CALL = repr(
     "try: from fastimport import _start\nexcept ImportError: pass\n"
-    "else: _start('install', frozen=True, cache=None)"
+    "else: _start('install', frozen=True, cache=None, defer_gc=None)"
 )
 MARK = "  # line added by `fastimport install`\n"
 
@@ -269,7 +273,8 @@ def test_run_reaches_children_of_other_interpreters(venv, bare, implementation):
     program = SERVED + "; print(f.implementation(), f._core.in_force)"
     shell = ["sh", "-c", 'cd / && "$@"', "-", bare.executable, "-c", program]
     output = venv.fastimport("run", "--frozen", "a b", "--", *shell).stdout
-    assert output == f"True\n{implementation} {{'frozen': ['{os.getcwd()}/a b'], 'cache': None}}\n"
+    settings = {"frozen": [f"{os.getcwd()}/a b"], "cache": None, "defer_gc": None}
+    assert output == f"True\n{implementation} {settings}\n"
 
 
 def test_run_falls_back_where_the_extension_does_not_fit(venv, bare):

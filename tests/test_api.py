@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 import zipimport
+from importlib import _bootstrap as bootstrap
 from importlib import _bootstrap_external as external
 from importlib.machinery import FileFinder, PathFinder, SourceFileLoader
 from unittest import mock
@@ -17,7 +18,7 @@ from tests.implementations import fresh_import_system
 
 
 def import_system():
-    classes = (PathFinder, FileFinder, SourceFileLoader, external.SourceLoader, external)
+    classes = (PathFinder, FileFinder, SourceFileLoader, external.SourceLoader, external, bootstrap)
     functions = [{k: getattr(v, "__func__", v) for k, v in vars(c).items()} for c in classes]
     finders = {entry: (f, type(f), set(getattr(f, "__dict__", ()))) for entry, f in cached()}
     return functions, list(sys.path_hooks), list(sys.meta_path), finders
@@ -88,6 +89,8 @@ def test_stand_ins_have_the_stock_signatures(fastimport):
         ("cache", "$(HOME)/cache", ValueError),
         ("frozen", "~no-such-user/lib", ValueError),
         ("cache", "/dev/null/below", OSError),
+        ("defer_gc", "maybe", ValueError),
+        ("defer_gc", [], TypeError),
         ("frozne", True, TypeError),
     ],
 )
@@ -115,7 +118,7 @@ def test_other_variables_are_ignored_under_dash_e(python, root):
     program = "import fastimport as f; print(f.is_enabled()); f.enable(); print(f._core.in_force)"
     settings = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all", "FASTIMPORT_CACHE": root}
     output = python("-E", "-c", program, **settings).stdout
-    assert output == "False\n{'frozen': [], 'cache': None}\n"
+    assert output == "False\n{'frozen': [], 'cache': None, 'defer_gc': None}\n"
 
 
 @pytest.mark.parametrize(
@@ -184,6 +187,9 @@ def spy_on(owner, name, calls):
 
 PARTS = [
     *((FileFinder, name) for name in ("find_spec", "_get_spec", "_fill_cache", "__init__")),
+    *((bootstrap, name) for name in ("_find_spec", "_init_module_attrs")),
+    (bootstrap._ImportLockContext, "__enter__"),
+    (bootstrap._imp, "is_builtin"),
     *((PathFinder, name) for name in ("_get_spec", "_path_importer_cache", "_path_hooks")),
     *((external, name) for name in ("_path_stat", "_path_isfile", "_path_join", "_relax_case")),
     *((external, name) for name in ("spec_from_file_location", "cache_from_source")),

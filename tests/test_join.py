@@ -24,7 +24,7 @@ FILES = {
 
 def test_imports_are_followed(root):
     unit, namespace = Unit(layouts.write(root, FILES), "p.core"), {}
-    exec("\n".join(unit.source.lines), namespace)
+    exec("\n".join(unit.source.lines[1:]), namespace)
     assert namespace["answer"] == 42
     assert unit.types.lines == ["cimport cython", "cdef half()", "cdef object sys"]
 

@@ -14,15 +14,14 @@ from fastimport._core.api import (
     routes,
     start,
 )
-from fastimport._core.counters import stats
+from fastimport._core.counters import Stats, stats
 from fastimport._core.finding.finder import FastFinder
 from fastimport._core.loading.bytecode import has_valid_pyc
 from fastimport._core.loading.compiling import warm
 from fastimport._core.parsing import absolute_path, complain, is_vetoed
-from fastimport._core.settings import CACHE, FROZEN, SETTINGS, Setting
-from fastimport._core.stores.directory import Cache
+from fastimport._core.settings import CACHE, FROZEN, SETTINGS
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 __all__ += ["reasons", "start"]  # for start-up
-__all__ += ["CACHE", "FROZEN", "SETTINGS", "Cache", "Setting", "absolute_path", "complain"]
+__all__ += ["CACHE", "FROZEN", "SETTINGS", "Stats", "absolute_path", "complain"]
 __all__ += ["has_valid_pyc", "in_force", "is_vetoed", "routes", "warm"]  # for the command line

@@ -1,13 +1,16 @@
 """Putting the features into the import system, and taking them out again."""
 
+from fastimport._core.finding.meta_path import asking
 from fastimport._core.finding.metadata import Metadata
 from fastimport._core.finding.search import Finding
 from fastimport._core.loading.bytecode import Caching, Loading
+from fastimport._core.loading.collector import deferral
+from fastimport._core.loading.modules import Making
 from fastimport._core.state import active, state
 from fastimport._core.system.borrowed import system
 
 FINDING = Finding()
-FEATURES = (FINDING, Metadata(), Loading(), Caching())
+FEATURES = (asking, FINDING, Metadata(), Making(), Loading(), Caching(), deferral)
 
 
 def reason_to_stay_off() -> str | None:

@@ -3,7 +3,7 @@
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
 from fastimport._core.parsing import complain, is_vetoed, switch
 from fastimport._core.settings import SETTINGS
-from fastimport._core.state import state
+from fastimport._core.state import COMPILED, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +23,16 @@ def enable(
     *,
     frozen: "bool | Directory | Iterable[Directory] | None" = None,
     cache: "Directory | Literal[False] | None" = None,
+    defer_gc: bool | None = None,
 ) -> None:
     """Serve this process's imports. Calling it again applies the new settings.
 
     *frozen* names the trees that do not change while the program runs: a directory, several,
     True for every directory or False for none. *cache* is the bytecode cache's directory, or
-    False for none. None takes the setting from FASTIMPORT_FROZEN or FASTIMPORT_CACHE.
+    False for none. With *defer_gc* False, the garbage collector is left alone during imports.
+    None takes a setting from its variable, such as FASTIMPORT_FROZEN.
     """
-    apply({"frozen": frozen, "cache": cache})
+    apply({"frozen": frozen, "cache": cache, "defer_gc": defer_gc})
 
 
 def apply(arguments: dict[str, object]) -> None:
@@ -91,7 +93,7 @@ def is_enabled() -> bool:
 
 def implementation() -> 'Literal["native", "python"]':
     """Say whether the compiled extension or the Python fallback is in use."""
-    return "native" if __name__ == "fastimport._native" else "python"
+    return "native" if COMPILED else "python"
 
 
 def obstacles() -> dict[str, str]:

@@ -4,7 +4,7 @@
 class Counters:
     def __init__(self) -> None:
         self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
-        self.cache_hits = self.cache_misses = 0
+        self.cache_hits = self.cache_misses = self.modules = self.promotions = 0
 
 
 counters = Counters()
@@ -16,6 +16,8 @@ class Stats:
     lookups: int  # searches that fastimport served
     deferred: int  # calls passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
+    modules: int  # modules that fastimport gave their attributes
+    promotions: int  # times that it moved objects to the oldest generation without a scan
     pyc_reads: int  # .pyc files that fastimport read by itself
     compiles: int  # source files that had to be compiled
     cache_hits: int  # source files whose code came from the bytecode cache

@@ -120,5 +120,24 @@ class CacheSetting(Setting):
         return Cache(directory, size_variable("FASTIMPORT_CACHE_SIZE"))
 
 
+class DeferralSetting(Setting):
+    """False leaves the collector alone. Only True makes obstacles() say where it is left alone."""
+
+    name = "defer_gc"
+    summary = "'no' leaves the garbage collector alone during imports"
+    metavar = "yes|no"
+
+    def from_argument(self, value: object, origin: str) -> bool:
+        if not isinstance(value, (int, str)):
+            raise TypeError(f"{origin}: expected True or False, not {type(value).__name__}")
+        answer = yes_or_no(str(value))
+        if answer is None:
+            raise ValueError(f"{origin}={value!r}: use yes or no")
+        return answer
+
+    def describe(self, value: bool | None) -> str:
+        return "no" if value is False else "yes"
+
+
 FROZEN, CACHE = FrozenSetting(), CacheSetting()
-SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE)
+SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, DeferralSetting())

@@ -5,6 +5,8 @@ if TYPE_CHECKING:
     from fastimport._core.finding.frozen import FrozenTrees
     from fastimport._core.stores.directory import Cache
 
+COMPILED = __name__ == "fastimport._native"
+
 
 class State:
     def __init__(self) -> None:
@@ -15,10 +17,11 @@ class State:
 
 
 class Active:
-    """The settings in force, each ready for use. No C class, since threads see these rebound."""
+    """The settings in force, ready for use. Threads see them rebound, so they are no C fields."""
 
     frozen: "FrozenTrees"
     cache: "Cache | None"
+    defer_gc: bool | None
 
 
 class Feature:

@@ -28,10 +28,16 @@ def search_path() -> list[str]:
 
 def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
     """Return the function that carries out the command, and its options."""
-    if arguments in (["status"], ["status", "--json"]):  # argparse would take longer than the rest.
+    # For these two, loading argparse would take longer than all the rest.
+    if arguments in (["status"], ["status", "--json"]):
         from fastimport.cli.status import status
 
         return status, SimpleNamespace(json="--json" in arguments)
+    if arguments[:1] == ["run"]:
+        from fastimport.cli.run import plain_options, run
+
+        if options := plain_options(arguments[1:]):
+            return run, options
     from fastimport.cli.arguments import parse
 
     return parse(arguments)

@@ -2,11 +2,11 @@
 
 import argparse
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import fastimport
 from fastimport import _core
-from fastimport.cli.environment import missing_directories
+from fastimport.cli.environment import given_settings, option
 
 EXAMPLES = """\
   fastimport compare -- python -m myapp --help    will it help me?
@@ -20,24 +20,6 @@ def directory(text: str) -> str:
         return _core.absolute_path(text, "bad directory")
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def given_settings(options: argparse.Namespace) -> Iterator[tuple[str, object]]:
-    for setting in _core.SETTINGS:
-        if items := getattr(options, setting.name, None):
-            try:
-                if not all(map(str.strip, items)):
-                    raise ValueError(f"{option(setting)} is empty")
-                value = setting.from_text(items, option(setting))
-            except ValueError as error:
-                options.parser.error(str(error))
-            for note in missing_directories(value):
-                _core.complain(f"note that the {note}")
-            yield setting.name, value
-
-
-def option(setting: _core.Setting) -> str:
-    return f"--{setting.name.replace('_', '-')}"
 
 
 def runs(text: str) -> int:
@@ -110,7 +92,7 @@ def build_parser() -> argparse.ArgumentParser:
     for setting in _core.SETTINGS:
         for command in [compare, run, install] + [warm, info, clear] * (setting is _core.CACHE):
             command.add_argument(
-                option(setting), action="append", metavar=setting.metavar, help=setting.summary
+                option(setting.name), action="append", metavar=setting.metavar, help=setting.summary
             )
     for command in (compare, status, explain, info):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -134,6 +116,9 @@ def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], ar
             del options.command[0]
         if not options.command:
             options.parser.error("no command given; put one after --, as in: -- python app.py")
-    options.settings = dict(given_settings(options))
+    try:
+        options.settings = given_settings(vars(options))
+    except ValueError as error:
+        options.parser.error(str(error))
     module, function = options.handler.split(".")
     return getattr(importlib.import_module(f"fastimport.cli.{module}"), function), options

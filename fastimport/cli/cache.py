@@ -14,12 +14,16 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fastimport import _core
 from fastimport.cli import Failure
 from fastimport.cli.environment import settings_in_force
 from fastimport.cli.output import counted, print_advice, print_rows, progress
 from fastimport.cli.status import cache_trouble
+
+if TYPE_CHECKING:
+    from fastimport._core.stores.directory import Cache
 
 
 def cache_directory(options: Namespace) -> str:
@@ -29,7 +33,7 @@ def cache_directory(options: Namespace) -> str:
     return directory
 
 
-def existing_cache(options: Namespace) -> _core.Cache:
+def existing_cache(options: Namespace) -> "Cache":
     directory = cache_directory(options)
     if not os.path.lexists(directory):
         raise Failure(f"there is no cache at {directory}; `fastimport cache warm` makes one")

@@ -20,6 +20,23 @@ def settings_in_force() -> "dict[str, Any]":
     }
 
 
+def option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def given_settings(options: dict[str, list[str]]) -> dict[str, object]:
+    """Return the value of each setting whose option was used, or raise ValueError."""
+    values = {}
+    for setting in _core.SETTINGS:
+        if items := options.get(setting.name):
+            if not all(map(str.strip, items)):
+                raise ValueError(f"{option(setting.name)} is empty")
+            values[setting.name] = setting.from_text(items, option(setting.name))
+    for note in missing_directories(values.get("frozen")):
+        _core.complain(f"note that the {note}")
+    return values
+
+
 def missing_directories(frozen: object) -> list[str]:
     roots = frozen if isinstance(frozen, list) else []
     return [f"frozen directory {root} does not exist" for root in roots if not os.path.isdir(root)]

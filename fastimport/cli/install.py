@@ -215,7 +215,7 @@ def install(options: Namespace) -> int:
     print_advice(f"The {part} steps aside: {reason}." for part, reason in obstacles.items())
     print_advice(
         f"{name} is set, and overrides the installed setting."
-        for name in map(_core.Setting.variable, _core.SETTINGS)
+        for name in [setting.variable() for setting in _core.SETTINGS]
         if os.environ.get(name, "").strip()
     )
     if _core.is_vetoed():

@@ -1,19 +1,40 @@
 """`fastimport run`: become a command whose Python processes all switch fastimport on."""
 
-import contextlib
+# Each import here delays the command, so the costly ones wait until they are needed.
 import errno
 import os
-import shutil
-import signal
-from argparse import Namespace
 
 from fastimport import _core
-from fastimport.cli import Failure
-from fastimport.cli.environment import environment
+from fastimport.cli import Failure, SimpleNamespace
+from fastimport.cli.environment import environment, given_settings, option
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from argparse import Namespace
+else:
+    import _signal as signal
+
+
+def plain_options(arguments: list[str]) -> "Namespace | None":
+    """Read `[--OPTION VALUE]... -- COMMAND`. Any other form, and any error, is left to argparse."""
+    names = {option(setting.name): setting.name for setting in _core.SETTINGS}
+    given: dict[str, list[str]] = {}
+    while arguments[1:] and arguments[0] in names and not arguments[1].startswith("-"):
+        given.setdefault(names[arguments[0]], []).append(arguments[1])
+        arguments = arguments[2:]
+    if not arguments[1:] or arguments[0] != "--":
+        return None
+    try:
+        return SimpleNamespace(settings=given_settings(given), command=arguments[1:])
+    except ValueError:
+        return None
 
 
 def located(command: list[str]) -> list[str]:
     """Look the program up as a shell would. Windows tries our base interpreter's folder first."""
+    import shutil
+
     program = shutil.which(command[0])
     if program is None and not os.path.dirname(command[0]):
         raise FileNotFoundError(command[0])
@@ -22,6 +43,8 @@ def located(command: list[str]) -> list[str]:
 
 def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
     """Explain, with the exit code that a shell would give."""
+    import shutil
+
     if isinstance(error, FileNotFoundError) and shutil.which(command[0]):
         return Failure(f"cannot run {command[0]!r}: the interpreter on its #! line is missing", 127)
     if isinstance(error, (FileNotFoundError, ValueError)):
@@ -32,11 +55,15 @@ def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
 
 def undo_locale_coercion() -> None:
     """In the C locale, Python has set LC_CTYPE for itself. The command must not inherit that."""
-    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as original:
-        settings = [item for item in original.read().split(b"\0") if item.startswith(b"LC_CTYPE=")]
-        os.environ.pop("LC_CTYPE", None)
-        if settings:
-            os.environ["LC_CTYPE"] = os.fsdecode(settings[0].partition(b"=")[2])
+    try:
+        with open("/proc/self/environ", "rb") as original:
+            variables = original.read().split(b"\0")
+    except OSError:
+        return
+    os.environ.pop("LC_CTYPE", None)
+    for item in reversed(variables):
+        if item.startswith(b"LC_CTYPE="):
+            os.environ["LC_CTYPE"] = os.fsdecode(item.partition(b"=")[2])
 
 
 def become(command: list[str], variables: dict[str, str]) -> int:
@@ -56,7 +83,7 @@ def become(command: list[str], variables: dict[str, str]) -> int:
     os.execve("/bin/sh", ["sh", *located(command)], variables)
 
 
-def run(options: Namespace) -> int:
+def run(options: "Namespace") -> int:
     undo_locale_coercion()
     if _core.is_vetoed():
         _core.complain("FASTIMPORT=0 is set, so the command runs without fastimport")

@@ -23,11 +23,12 @@ from fastimport._core.stock.finders import (
     ignores_case,
     invalidations,
     namespace_spec,
+    searches_as_stock,
 )
 from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import FileFinder, PathFinder, missing_names
-from fastimport._core.stock.places import search_place
-from fastimport._core.stock.watch import finder_parts, hook_parts
+from fastimport._core.stock.places import search_place, take_vacated_places, waiting
+from fastimport._core.stock.watch import finder_parts, hook_parts, invalidation_parts
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
 
@@ -45,7 +46,7 @@ class Finding(Feature):
     name = "finder"
 
     def install(self) -> None:
-        hook_parts.patched()  # A first look raises audit events, which an import must not.
+        hook_parts.patched(), invalidation_parts.patched()  # A first look raises audit events.
         state.invalidations = invalidations()
         forget_listings()
         search_place.take(get_spec)
@@ -78,7 +79,9 @@ def get_spec(
     cls: type, fullname: str, path: object, target: "ModuleType | None" = None
 ) -> "ModuleSpec":
     """Stand in for the loop behind PathFinder.find_spec()."""
-    if cls is PathFinder and type(fullname) is str and serving():
+    if waiting:
+        take_vacated_places()
+    if (cls is PathFinder or searches_as_stock(cls)) and type(fullname) is str and serving():
         entries = entries_of(path)
         if type(entries) is list:
             return search(fullname, entries, target)
@@ -91,14 +94,15 @@ def get_spec(
 def search(fullname: str, entries: list[object], target: "ModuleType | None") -> "ModuleSpec":
     counters.lookups += 1
     tail = fullname.rpartition(".")[2]
-    skip = False
+    skip, reach = False, BATCH
     portions: list[str] = []
     index = 0
     # By index, as a list's iterator goes: finders and other threads may edit the path.
     while index < len(entries):
         try:
             if skip:
-                index = skip_misses(entries, index, tail)
+                start, index = index, skip_misses(entries, index, tail, reach)
+                reach = min(BATCH, 2 * (index - start) + 2)  # What is read ahead may be wasted.
                 if index == len(entries):
                     break
             entry = entries[index]
@@ -120,7 +124,7 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
     return namespace_spec(fullname, portions)
 
 
-def skip_misses(entries: list[object], index: int, tail: str) -> int:
+def skip_misses(entries: list[object], index: int, tail: str, reach: int) -> int:
     """Return the first index from *index* on whose entry needs a closer look.
 
     This runs nobody else's code and changes nothing, so it is free to read ahead and check
@@ -133,7 +137,7 @@ def skip_misses(entries: list[object], index: int, tail: str) -> int:
     byte, bit = key >> 3, 1 << (key & 7)
     to_check: list[tuple[str, float]] = []
     positions = []
-    while index < len(entries) and len(to_check) < BATCH:
+    while index < len(entries) and len(to_check) < reach:
         entry = entries[index]
         if type(entry) is not str or entry == "":
             break

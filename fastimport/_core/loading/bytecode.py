@@ -9,13 +9,14 @@ from fastimport._core.loading.compiling import compile_source
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stock.finders import invalidations
 from fastimport._core.stock.known import unknown
-from fastimport._core.stock.names import CodeType, SourceFileLoader, external
-from fastimport._core.stock.places import cached_place, code_place
+from fastimport._core.stock.names import CodeType, SourceFileLoader
+from fastimport._core.stock.places import code_place
 from fastimport._core.stock.pyc import (
     bytecode_path_for,
     code_in,
     is_current,
     is_hash_based,
+    keeps_bytecode,
     pycache_name,
 )
 from fastimport._core.stock.watch import compiler_parts, loader_parts
@@ -26,6 +27,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+# Those that we bypass. Others may be set on a loader, as ddtrace sets get_code.
+LOADER_METHODS = frozenset(("get_filename", "get_data", "path_stats", "source_to_code"))
+
 
 class Loading(Feature):
     name = "loader"
@@ -33,16 +37,14 @@ class Loading(Feature):
     def install(self) -> None:
         loader_parts.patched()  # A first look raises audit events, which an import must not.
         code_place.take(get_code)
-        cached_place.take(get_cached)
 
     def remove(self) -> None:
         code_place.give_back()
-        cached_place.give_back()
 
     def obstacle(self) -> str | None:
         if SourceFileLoader.get_code is not code_place.ours:
             return unknown("get_code")
-        return unknown(loader_parts.patched()) or cached_place.obstacle()
+        return unknown(loader_parts.patched())
 
 
 class Caching(Feature):
@@ -94,29 +96,15 @@ def has_valid_pyc(source: str) -> bool:
     return is_hash_based(bytecode) or (stamp is not None and is_current(bytecode, stamp))
 
 
-def get_cached(filename: str) -> str | None:
-    """Stand in for the function behind ModuleSpec.cached."""
-    if (
-        state.enabled
-        and type(filename) is str
-        and filename.endswith(".py")
-        and ".py" in external.SOURCE_SUFFIXES
-        and sys.implementation.cache_tag is not None
-        and loader_parts.patched() is None
-    ):
-        return bytecode_path_for(filename)
-    return cached_place.stock(filename)
-
-
 def is_plain(loader: SourceFileLoader, fullname: str) -> bool:
     return (
         state.enabled
         and type(loader) is SourceFileLoader
-        and len(loader.__dict__) == 2  # no method set on the instance
+        and (len(loader.__dict__) == 2 or LOADER_METHODS.isdisjoint(loader.__dict__))
         and type(loader.path) is str
         and type(fullname) is str
         and loader.name == fullname
-        and sys.implementation.cache_tag is not None
+        and keeps_bytecode()
         and loader_parts.patched() is None
     )
 

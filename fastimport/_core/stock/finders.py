@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastimport._core.stock.names import LoaderClass, LoaderDetails
 
 BYPASSED_METHODS = frozenset(("find_spec", "_get_spec", "_fill_cache"))
+SEARCH_METHODS = frozenset(("_path_importer_cache", "_path_hooks", "_legacy_get_spec"))
 HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
 NOT_LISTED = -1  # a finder's mtime before its first look, and after an invalidation
 
@@ -49,6 +50,16 @@ def entries_of(path: object) -> object:
     return path._recalculate() if type(path) is NamespacePath else path
 
 
+def searches_as_stock(cls: type) -> bool:
+    """Say whether a subclass of PathFinder has left its way of getting finders alone."""
+    for base in cls.__mro__:
+        if base is PathFinder:
+            return True
+        if not SEARCH_METHODS.isdisjoint(base.__dict__):
+            break
+    return False
+
+
 def finder_for(entry: str) -> "Any":
     """Return a path entry's finder, from the cache or else from the hooks."""
     return PathFinder._path_importer_cache(entry)
@@ -58,6 +69,19 @@ def ask(finder: "Any", fullname: str, target: object) -> "ModuleSpec | None":
     if HAS_LEGACY_FINDERS and not hasattr(finder, "find_spec"):
         return PathFinder._legacy_get_spec(fullname, finder)
     return finder.find_spec(fullname, target)
+
+
+def ask_meta_path_finder(
+    finder: "Any", name: str, path: object, target: object
+) -> "ModuleSpec | None":
+    try:
+        find_spec = finder.find_spec
+    except AttributeError:
+        return bootstrap._find_spec_legacy(finder, name, path) if HAS_LEGACY_FINDERS else None
+    if finder is PathFinder:
+        return find_spec(name, path, target)
+    # Through a frame of importlib's, so that the finder counts as many as under stock.
+    return bootstrap._call_with_frames_removed(find_spec, name, path, target)
 
 
 def new_finder(finder_class: "type[FileFinder]", path: str, details: "LoaderDetails") -> FileFinder:
@@ -89,6 +113,11 @@ def set_listed(finder: FileFinder, names: set[str], mtime: float) -> None:
     attributes = finder.__dict__
     attributes["_path_cache"] = names
     attributes["_path_mtime"] = mtime
+
+
+def set_not_listed(finder: FileFinder) -> None:
+    attributes = finder.__dict__
+    attributes["_path_mtime"] = NOT_LISTED
 
 
 def list_as_stock(finder: FileFinder) -> set[str]:

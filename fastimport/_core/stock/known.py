@@ -16,6 +16,28 @@ SUPPORTED = sys.implementation.name == "cpython" and (3, 11) <= sys.version_info
 # functions that we restate or bypass, with the names that they use in 3.11 to 3.15. A new name
 # means a rule that we do not know.
 KNOWN_NAMES = {
+    "_find_spec": """
+        sys meta_path ImportError list _warnings warn ImportWarning modules _ImportLockContext
+        find_spec AttributeError __spec__ _find_spec_legacy
+    """,
+    "_ImportLockContext.__enter__": "_imp acquire_lock",
+    "_ImportLockContext.__exit__": "_imp release_lock",
+    "BuiltinImporter.find_spec": "_imp is_builtin spec_from_loader _ORIGIN",
+    "FrozenImporter.find_spec": """
+        _call_with_frames_removed _imp find_frozen spec_from_loader _ORIGIN _resolve_filename type
+        sys implementation loader_state submodule_search_locations insert
+    """,
+    "_init_module_attrs": """
+        getattr name __name__ AttributeError loader submodule_search_locations _bootstrap_external
+        NotImplementedError NamespaceLoader __new__ _path __file__ __loader__ parent __package__
+        __spec__ __path__ has_location origin cached __cached__
+    """,
+    "ModuleSpec.parent": "submodule_search_locations name rpartition",
+    "ModuleSpec.has_location": "_set_fileattr",
+    "ModuleSpec.cached": """
+        _cached origin _set_fileattr _bootstrap_external NotImplementedError _get_cached
+    """,
+    "FileFinder.invalidate_caches": "_path_mtime",
     "FileFinder.find_spec": """
         rpartition _path_stat path _os getcwd st_mtime OSError _path_mtime _fill_cache lower
         _relax_case _relaxed_path_cache _path_cache _path_join _loaders _path_isfile _get_spec
@@ -101,8 +123,10 @@ if FOLDS_CASE:
 
 
 def bare(value: object) -> object:
-    """Return the function behind a class method or a static method."""
-    return value.__func__ if type(value) is classmethod or type(value) is staticmethod else value
+    """Return the function behind a class method, a static method or a property."""
+    if type(value) is classmethod or type(value) is staticmethod:
+        return value.__func__
+    return value.fget if type(value) is property else value
 
 
 def is_stock(value: object, name: str) -> bool:

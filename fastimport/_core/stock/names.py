@@ -18,6 +18,10 @@ def private(owner, name):
     return getattr(owner, name, None)
 
 
+ModuleSpec = bootstrap.ModuleSpec
+BuiltinImporter = bootstrap.BuiltinImporter
+FrozenImporter = bootstrap.FrozenImporter
+ImportLock = private(bootstrap, "_ImportLockContext")
 FileFinder = external.FileFinder
 PathFinder = external.PathFinder
 SourceLoader = external.SourceLoader
@@ -30,6 +34,7 @@ private(external, "_PYCACHE")
 
 FOLDS_CASE = sys.platform.startswith(private(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
 
+ModuleType = type(sys)
 FunctionType = type(zipimporter.get_filename)
 FROZEN_CODE = zipimporter.get_filename.__code__
 CodeType = type(FROZEN_CODE)

@@ -2,7 +2,7 @@ from importlib import machinery
 from importlib.abc import Loader
 from types import CodeType as CodeType
 from types import FunctionType as FunctionType
-from types import ModuleType
+from types import ModuleType as ModuleType
 from typing import Any, ClassVar, TypeAlias
 from zipimport import zipimporter as zipimporter
 
@@ -11,6 +11,7 @@ LoaderDetails: TypeAlias = tuple[tuple[LoaderClass, list[str]], ...]
 
 class ModuleSpec(machinery.ModuleSpec):
     _set_fileattr: bool
+    _cached: str | None
 
 class FileFinder(machinery.FileFinder):
     _loaders: list[tuple[str, LoaderClass]]
@@ -28,11 +29,16 @@ class NamespacePath:
     _epoch: ClassVar[int]
     def _recalculate(self) -> list[str]: ...
 
+BuiltinImporter = machinery.BuiltinImporter
+FrozenImporter = machinery.FrozenImporter
+ImportLock: type
 SourceLoader: type[Loader]
 SourceFileLoader = machinery.SourceFileLoader
 
 class _Bootstrap(ModuleType):
     ModuleSpec: type[ModuleSpec]
+    def _call_with_frames_removed(self, function: object, *arguments: object) -> Any: ...
+    def _find_spec_legacy(self, finder: object, name: str, path: object) -> Any: ...
 
 class _External(ModuleType):
     MAGIC_NUMBER: bytes

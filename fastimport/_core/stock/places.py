@@ -1,7 +1,7 @@
 """The places in the importer where a function of ours stands in for stock's."""
 
 from fastimport._core.stock.known import bare, is_stock, unknown
-from fastimport._core.stock.names import FunctionType, PathFinder, SourceLoader, external
+from fastimport._core.stock.names import FunctionType, PathFinder, SourceLoader, bootstrap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,8 +46,12 @@ class Place:
         return is_stock(bare(self.owner.__dict__.get(self.name)), self.name)
 
     def take(self, function: "Callable[..., object]") -> None:
-        """Stand in, unless someone else has been here."""
-        if self.is_free():
+        """Stand in. If someone else's patch is here, wait for it to end."""
+        waiting.pop(self, None)
+        if not self.is_free():
+            if not self.is_ours():
+                waiting[self] = function
+        else:
             self.original = self.owner.__dict__[self.name]
             self.stock = bare(self.original)  # type: ignore[assignment]
             if self.ours is self:  # Only once, since a mock may bring back the one that it found.
@@ -57,6 +61,7 @@ class Place:
 
     def give_back(self) -> None:
         """Where someone has wrapped our function, it stays, and calls stock while we are off."""
+        waiting.pop(self, None)
         if self.is_ours():
             setattr(self.owner, self.name, self.original)
 
@@ -64,7 +69,17 @@ class Place:
         return None if self.is_ours() else unknown(self.name)
 
 
+waiting: "dict[Place, Callable[..., object]]" = {}
+
+
+def take_vacated_places() -> None:
+    for place, function in list(waiting.items()):
+        if place.is_free():
+            place.take(function)
+
+
+meta_path_place = Place(bootstrap, "_find_spec")
+module_place = Place(bootstrap, "_init_module_attrs")
 search_place = Place(PathFinder, "_get_spec", classmethod)
 metadata_place = Place(PathFinder, "find_distributions", staticmethod)
 code_place = Place(SourceLoader, "get_code", Method)
-cached_place = Place(external, "_get_cached")

@@ -8,6 +8,10 @@ from fastimport._core.stock.names import CodeType, external
 from fastimport._core.system.borrowed import WINDOWS, system
 
 
+def keeps_bytecode() -> bool:
+    return sys.implementation.cache_tag is not None
+
+
 def pycache_name() -> str:
     return external._PYCACHE
 

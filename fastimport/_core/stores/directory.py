@@ -8,7 +8,7 @@ from fastimport._core.system.files import (
     audience,
     has_access_list,
     make_directory,
-    remove,
+    remove_file,
     with_file,
     write_all,
 )
@@ -147,7 +147,7 @@ class Cache:
             system.replace(temporary, path)
         except BaseException:
             if system.access(temporary, 0):
-                remove(temporary)
+                remove_file(temporary)
             raise
 
     def mode_for(self, source: str, shard: str) -> int:
@@ -166,4 +166,4 @@ class Cache:
         for _, taken, path in sorted(entries_in(shard), reverse=True):
             free -= taken
             if free < 0:
-                remove(path)
+                remove_file(path)

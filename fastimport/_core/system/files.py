@@ -56,7 +56,7 @@ def write_all(descriptor: int, data: bytes) -> None:
         view = view[system.write(descriptor, view) :]
 
 
-def remove(path: str) -> None:
+def remove_file(path: str) -> None:
     try:
         system.unlink(path)
     except FileNotFoundError:

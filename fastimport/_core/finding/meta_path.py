@@ -1,0 +1,62 @@
+"""Asking the finders on sys.meta_path in turn."""
+
+import _imp
+import sys
+
+from fastimport._core.state import COMPILED, Feature, state
+from fastimport._core.stock.finders import ask_meta_path_finder
+from fastimport._core.stock.names import BuiltinImporter, FrozenImporter, ModuleType
+from fastimport._core.stock.places import meta_path_place
+from fastimport._core.stock.watch import meta_path_parts
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+
+class Asking(Feature):
+    name = "meta_path"
+    copies_list = False  # Patch releases differ in this.
+
+    def install(self) -> None:
+        if not COMPILED:  # As Python it is no quicker, and other finders would see its frames.
+            return
+        meta_path_parts.patched()  # A first look raises audit events, which an import must not.
+        meta_path_place.take(find_on_meta_path)
+        if meta_path_place.is_ours():
+            self.copies_list = "list" in meta_path_place.stock.__code__.co_names
+
+    def remove(self) -> None:
+        meta_path_place.give_back()
+
+
+asking = Asking()
+
+
+def find_on_meta_path(
+    name: str, path: object, target: ModuleType | None = None
+) -> "ModuleSpec | None":
+    """Stand in for the loop that every import starts with."""
+    finders = sys.meta_path
+    if (
+        not (state.enabled and type(finders) is list and finders and type(name) is str)
+        or meta_path_parts.patched()
+    ):
+        return meta_path_place.stock(name, path, target)
+    is_reload = name in sys.modules
+    for finder in finders[:] if asking.copies_list else finders:
+        if finder is BuiltinImporter and not _imp.is_builtin(name):
+            continue
+        if finder is FrozenImporter and _imp.find_frozen(name) is None:
+            continue
+        _imp.acquire_lock()
+        try:
+            spec = ask_meta_path_finder(finder, name, path, target)
+        finally:
+            _imp.release_lock()
+        if spec is not None:
+            if is_reload or name not in sys.modules:
+                return spec
+            its_own = getattr(sys.modules[name], "__spec__", None)  # The finder has imported it.
+            return spec if its_own is None else its_own
+    return None

@@ -1,0 +1,198 @@
+"""Sparing the collector's older generations during imports, unseen and within bounds."""
+
+import json
+import sys
+import textwrap
+
+import pytest
+
+from tests import layouts
+
+HAS_GENERATIONS = "free-threading" not in sys.version and not (3, 14) <= sys.version_info < (
+    3,
+    14,
+    5,
+)
+pytestmark = pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
+
+# 150 modules that each keep 600 objects: enough for a dozen older collections under stock.
+FILES = {f"p/m{number}.py": "kept = [[] for _ in range(600)]" for number in range(150)}
+PRELUDE = """
+import fastimport, gc, json, sys, weakref
+def load(numbers=range(150)):
+    for number in numbers:
+        __import__(f"p.m{number}")
+def older():
+    return sum(generation["collections"] for generation in gc.get_stats()[1:])
+def report(*values):
+    print(json.dumps([fastimport.stats().promotions, *values]))
+class Node:
+    def __init__(self):
+        self.cycle = self
+"""
+
+
+@pytest.fixture
+def observe(python, root):
+    """Return what a program reports, with the number of promotions first."""
+
+    def observe(program, files=(), **settings):
+        layouts.write(root, FILES | dict(files))
+        settings.setdefault("FASTIMPORT", "1")
+        return json.loads(python("-c", PRELUDE + textwrap.dedent(program), **settings).stdout)
+
+    return observe
+
+
+@pytest.fixture
+def as_stock(observe):
+    def as_stock(program, files=(), promotes=True):
+        (none, *stock), (promotions, *ours) = (observe(program, files, FASTIMPORT=s) for s in "01")
+        assert ours == stock and not none and (promotions > 10) == promotes
+        return stock
+
+    return as_stock
+
+
+COUNT_OLDER = (
+    "before = older(); load(); report(older() - before, fastimport.obstacles().get('collector'))"
+)
+
+
+def test_older_generations_wait(observe):
+    promotions, collections, obstacle = observe(COUNT_OLDER)
+    assert promotions > 10 and collections <= 1 and obstacle is None
+
+
+@pytest.mark.parametrize(
+    ("call", "settings"),
+    [
+        ("", {"FASTIMPORT_DEFER_GC": " No "}),
+        ("fastimport.enable(defer_gc=False)", {"FASTIMPORT_DEFER_GC": "1"}),
+        ("fastimport.disable()", {}),
+    ],
+)
+def test_collector_can_be_left_alone(observe, call, settings):
+    program = f"{call}\nstart = fastimport.stats().promotions\n{COUNT_OLDER[:-1]}, start)"
+    promotions, collections, _, start = observe(program, **settings)
+    assert promotions == start and collections >= 3
+
+
+def test_modules_see_stock_settings_and_nothing_frozen(as_stock):
+    look = "import gc; seen = gc.get_threshold(), gc.isenabled(), gc.get_debug(), gc.callbacks[:]"
+    look += ", gc.get_freeze_count() > 1000"
+    program = (
+        "load(range(99)); import look; load(); report(look.seen, gc.get_freeze_count() > 1000)"
+    )
+    [seen, frozen] = as_stock(program, {"look.py": look})
+    assert seen[1:] == [True, 0, [], False] and not frozen
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["set_threshold(5000, 20, 20)", "disable()", "freeze()", "set_debug(gc.DEBUG_SAVEALL)"],
+)
+def test_what_a_module_sets_lasts(as_stock, observe, change):
+    program = """
+        import tune
+        load()
+        report(gc.get_threshold(), gc.isenabled(), gc.get_debug(), gc.get_freeze_count() > 1000)
+    """
+    files = {"tune.py": f"import gc; gc.{change}"}
+    as_stock(program, files, promotes=False)
+    asked = observe(f"import tune; {COUNT_OLDER}", files, FASTIMPORT_DEFER_GC="yes")
+    assert "the program has" in asked[2]
+
+
+def test_young_garbage_goes_at_once(observe):
+    files = {
+        f"q/m{n}.py": "import __main__\nclass C(__main__.Node): pass\ndel C\n" + FILES["p/m0.py"]
+        for n in range(99)
+    }
+    program = """
+        [__import__(f"q.m{n}") for n in range(99)]
+        gc.collect(0)
+        report(len(Node.__subclasses__()))
+    """
+    promotions, classes = observe(program, files)
+    assert promotions > 10 and classes == 0
+
+
+def test_promoted_garbage_is_collected_and_finalized(as_stock, python):
+    program = """
+        node = Node()
+        alive = weakref.ref(node)
+        load()
+        del node
+        gc.collect()
+        report(alive() is None)
+    """
+    assert as_stock(program) == [True]
+    at_exit = PRELUDE + "Node.__del__ = lambda self: print('gone'); node = Node(); load(); del node"
+    assert python("-c", at_exit, FASTIMPORT="1").stdout == "gone\n"
+
+
+CHURN = """
+import collections, sys, weakref
+from __main__ import Node
+ring, alive, peak = collections.deque(maxlen=3000), weakref.WeakSet(), [0]
+def churn():
+    for number in range(3000):
+        ring.append(node := Node())
+        if number % 100 == 0:
+            alive.add(node)
+    peak[0] = max(peak[0], 100 * len(alive))
+"""
+
+
+@pytest.mark.parametrize(
+    "life",
+    [
+        "for _ in range(400): churn()",
+        "for _ in range(400): churn(); import p.m0; del sys.modules['p.m0']",
+        """
+        import threading
+        thread = threading.Thread(target=lambda: [churn() for _ in range(400)])
+        thread.start()
+        while thread.is_alive(): import p.m0; del sys.modules['p.m0']
+        """,
+    ],
+    ids=["inside an import", "importing for ever", "in another thread"],
+)
+def test_garbage_stays_bounded(observe, life):
+    """1,200,000 objects outlive a young collection and then die."""
+    files = {"life.py": CHURN + textwrap.dedent(life)}
+    promotions, peak = observe("load(range(20)); import life; report(life.peak[0])", files)
+    assert promotions and peak < 450_000
+
+
+def test_through_exceptions_threads_and_fork(as_stock):
+    program = """
+        import os, threading
+        try:
+            import failing
+        except ZeroDivisionError:
+            pass
+        threads = [threading.Thread(target=load, args=[range(n, 150, 3)]) for n in range(3)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        import forking
+        before = older()
+        kept = [[] for _ in range(100_000)]
+        if forking.child:
+            os.wait()
+        else:
+            report(older() > before, gc.isenabled(), gc.get_freeze_count() > 1000)
+    """
+    files = {"failing.py": "import __main__; __main__.load(range(50)); 1 / 0"}
+    files["forking.py"] = "import os; child = os.fork()"
+    assert as_stock(program, files) == [True, True, False]
+
+
+def test_patched_gc_module_is_never_called(as_stock):
+    program = """
+        for name in ("collect", "freeze", "unfreeze", "get_count", "get_threshold", "isenabled"):
+            setattr(gc, name, None)
+        load()
+        report()
+    """
+    as_stock(program)

@@ -1,0 +1,188 @@
+"""From sys.meta_path to a module's attributes, as stock does it."""
+
+import importlib
+import importlib.util
+import sys
+import types
+from importlib import _bootstrap as bootstrap
+from importlib.machinery import (
+    BuiltinImporter,
+    FrozenImporter,
+    ModuleSpec,
+    PathFinder,
+    SourceFileLoader,
+)
+from unittest import mock
+
+import pytest
+
+from tests.comparison import describe, origin, outcome
+
+FILES = {"a.py": "", "p/__init__.py": "", "p/b.py": "", "n/c.py": ""}
+
+
+class OtherSpec(ModuleSpec):
+    parent = "x"
+
+
+def attributes(module):
+    spec = vars(module)["__spec__"]
+    items = [
+        (k, type(v) if k in ("__loader__", "__spec__") else repr(v))
+        for k, v in vars(module).items()
+    ]
+    return (
+        [item for item in items if item[0] != "__builtins__"],
+        vars(spec)["_cached"],
+        describe(spec),
+    )
+
+
+def test_attributes_of_new_modules(same_in_each_mode):
+    def scenario():
+        for name in ("a", "p", "p.b", "n.c"):
+            yield attributes(importlib.import_module(name))
+        yield sys.modules["p"].__path__ is sys.modules["p"].__spec__.submodule_search_locations
+        yield attributes(importlib.reload(sys.modules["a"]))
+
+    same_in_each_mode(scenario, FILES, counters=["modules"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda spec, module: setattr(spec, "cached", "elsewhere.pyc"),
+        lambda spec, module: setattr(spec, "has_location", False),
+        lambda spec, module: setattr(spec, "origin", "a.txt"),
+        lambda spec, module: setattr(spec, "__class__", OtherSpec),
+        lambda spec, module: setattr(module, "__file__", "mine"),
+        lambda spec, module: setattr(module, "__package__", "mine"),
+        lambda spec, module: setattr(module, "__name__", None),
+        lambda spec, module: (delattr(module, "__doc__"), setattr(module, "__file__", "mine")),
+    ],
+)
+def test_module_or_spec_that_someone_has_prepared(same, change):
+    def scenario():
+        spec, module = PathFinder.find_spec("a"), types.ModuleType("a")
+        change(spec, module)
+        spec.loader.create_module = lambda spec: module
+        yield attributes(importlib.util.module_from_spec(spec))[:2]
+
+    same(scenario, FILES)
+
+
+@pytest.mark.parametrize("name", ["parent", "cached", "has_location"])
+def test_patched_property_of_specs(same, name):
+    def scenario():
+        with mock.patch.object(
+            ModuleSpec, name, property(lambda spec: "" if name == "has_location" else "x")
+        ):
+            yield attributes(importlib.import_module("a"))[0]
+
+    same(scenario, FILES)
+
+
+@pytest.mark.parametrize("position", [0, 2, 3])
+def test_other_finders_are_asked_in_turn_under_the_lock(same, position):
+    def scenario():
+        asked = []
+
+        class Finder:
+            def find_spec(self, name, path, target):
+                depth, frame = 0, sys._getframe()
+                while frame.f_code is not scenario.__code__:
+                    depth, frame = depth + 1, frame.f_back
+                asked.append(
+                    (name, path, target and target.__name__, bootstrap._imp.lock_held(), depth)
+                )
+
+        sys.meta_path.insert(position, Finder())
+        for name in ("a", "p.b", "absent", "__hello__", "_symtable"):
+            sys.modules.pop(name, None)
+            yield outcome(lambda name: importlib.import_module(name).__spec__.origin, name)
+        importlib.reload(sys.modules["a"])
+        yield asked, bootstrap._imp.lock_held()
+
+    assert same(scenario, FILES)[3:5] == ["frozen", "built-in"]
+
+
+@pytest.mark.filterwarnings("ignore::ImportWarning")
+@pytest.mark.parametrize("kind", ["imports it", "edits the list", "raises", "legacy", "empty"])
+def test_unusual_meta_path(same, kind):
+    def scenario():
+        class Finder:
+            def find_spec(self, name, path, target):
+                sys.meta_path.remove(self)
+                if kind == "imports it":
+                    importlib.import_module(name)
+                    return ModuleSpec(name, None, origin="unused")
+                return 1 / 0 if kind == "raises" else None
+
+        legacy = types.SimpleNamespace(
+            find_module=lambda name, path: SourceFileLoader(name, "p/b.py")
+        )
+        sys.meta_path.insert(2, legacy if kind == "legacy" else Finder())
+        origin("a")
+        if kind == "empty":
+            sys.meta_path.clear()
+        yield outcome(lambda: importlib.import_module("a").__spec__), bootstrap._imp.lock_held()
+
+    same(scenario, FILES)
+
+
+@pytest.mark.parametrize("finder", [BuiltinImporter, FrozenImporter])
+def test_patched_stock_finder_is_asked(same, finder):
+    def scenario():
+        with mock.patch.object(finder, "find_spec", return_value=None) as find_spec:
+            importlib.import_module("a")
+        yield find_spec.call_count
+
+    assert same(scenario, FILES) == [1]
+
+
+def test_running_module_sees_the_frames_of_stock(same_process):
+    frames = "import traceback; print([frame.name for frame in traceback.extract_stack()])"
+    assert "exec_module" in same_process("import p.b", {"p/__init__.py": frames, "p/b.py": frames})
+
+
+def test_subclass_of_path_finder_is_served(same_in_each_mode):
+    def scenario():
+        sys.meta_path[-1] = type("Finder", (PathFinder,), {})
+        yield importlib.import_module("p.b").__spec__
+
+    same_in_each_mode(scenario, FILES)
+
+
+def test_subclass_with_finders_of_its_own(same):
+    def scenario():
+        hidden = type("Finder", (PathFinder,), {"_path_importer_cache": lambda entry: None})
+        yield origin("a"), hidden.find_spec("a")
+
+    assert same(scenario, FILES) == [("a.py", None)]
+
+
+def test_loader_with_get_code_set_on_it_is_served(same_in_each_mode):
+    def scenario():
+        loader = PathFinder.find_spec("a").loader
+        loader.get_code = lambda name, inner=loader.get_code: inner(name)
+        yield loader.get_code("a")
+
+    with mock.patch("sys.dont_write_bytecode", True):
+        same_in_each_mode(scenario, FILES, counters=["compiles"])
+
+
+@pytest.mark.parametrize(
+    "target", ["SourceLoader.get_code", "cache_from_source", "SourceFileLoader.get_data"]
+)
+def test_loader_works_once_a_patch_from_before_has_ended(python, root, target):
+    (root / "a.py").touch()
+    program = f"""if True:
+        import fastimport
+        from unittest import mock
+        with mock.patch("importlib._bootstrap_external.{target}"):
+            fastimport.enable()
+            print("loader" in fastimport.obstacles())
+        import a
+        print("loader" in fastimport.obstacles(), fastimport.stats().compiles)
+    """
+    assert python("-c", program).stdout == "True\nFalse 1\n"
