@@ -5,6 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
+from benchmarks.applications.report import ratio_of
 from tests import layouts
 from tests.venvs import Venv
 
@@ -15,6 +16,25 @@ ENABLE = """if True:
     fastimport.enable()
     print((time.perf_counter() - start) * 1000)
 """
+EMPTY_MODULES = """if True:
+    import sys, time
+    names = [f"{sys.argv[1]}m{number}" for number in range(500)]
+    __import__(names.pop())
+    if sys.argv[2:]:  # the floor: a finder and a loader that have nothing to do
+        from importlib.machinery import ModuleSpec, SourceFileLoader
+        code = compile("", "", "exec")
+        class Free(SourceFileLoader):
+            get_code = staticmethod(dict.fromkeys(names, code).get)
+            specs = {}
+            find_spec = staticmethod(lambda name, path, target, get=specs.get: get(name))
+        Free.specs.update({name: ModuleSpec(name, Free(name, "")) for name in names})
+        sys.meta_path.insert(0, Free)
+    start = time.perf_counter()
+    for name in names:
+        __import__(name)
+    print((time.perf_counter() - start) / len(names) * 1e6)
+    assert "fastimport" not in sys.modules or sys.modules["fastimport"].stats().lookups > 499
+"""
 COMMAND = "from fastimport.cli import main; main()"  # what the installed script runs
 
 
@@ -23,10 +43,35 @@ def site_milliseconds(venv, **settings):
     return int(re.search(r"(\d+) \| site$", report, re.MULTILINE)[1]) / 1000
 
 
-def status_milliseconds(venv, **settings):
+def process_milliseconds(venv, *arguments, **settings):
     start = time.perf_counter()
-    venv.python("-Pc", COMMAND, "status", **settings)
+    venv.python(*arguments, **settings)
     return (time.perf_counter() - start) * 1000
+
+
+def report_modules(root):
+    venv = Venv(Path(root, "modules")).with_fastimport()
+    files = [f"{place}m{number}.py" for number in range(500) for place in ("", "package/")]
+    layouts.write(venv.packages, dict.fromkeys([*files, "package/__init__.py"], ""))
+    on = {"FASTIMPORT": "1"}
+    variants = [([], {}), ([], on | {"FASTIMPORT_PURE": "1"}), ([], on)]
+    variants += [([], on | {"FASTIMPORT_FROZEN": "all"}), (["floor"], {})]
+    yield (
+        "\n| An empty module | stock, µs | fallback | native | frozen | floor |\n|---"
+        + "|--:" * 5
+        + "|"
+    )
+    for title, prefix in (("in site-packages", ""), ("in a package", "package.")):
+        rounds = [
+            [
+                float(venv.python("-c", EMPTY_MODULES, prefix, *more, **settings).stdout)
+                for more, settings in variants
+            ]
+            for _ in range(32)
+        ]
+        stock, *ours = zip(*rounds[1:], strict=True)  # The first one writes the .pyc files.
+        ratios = " | ".join(ratio_of(stock, times) for times in ours)
+        yield f"| {title} | {statistics.median(stock):.1f} | {ratios} |"
 
 
 def report_overheads(root):
@@ -43,10 +88,15 @@ def report_overheads(root):
         "On by `FASTIMPORT=1`, beyond a one-line `.pth` file": lambda: (
             site_milliseconds(venv, FASTIMPORT="1") - site_milliseconds(control)
         ),
-        "`fastimport status` on 500 entries, whole process": lambda: status_milliseconds(
-            venv, PYTHONPATH=path
+        "`fastimport status` on 500 entries, whole process": lambda: process_milliseconds(
+            venv, "-Pc", COMMAND, "status", PYTHONPATH=path
         ),
     }
     yield "\n| Overhead | ms |\n|---|--:|"
     for title, measure in measurements.items():
         yield f"| {title} | {statistics.median([measure() for _ in range(101)]):.2f} |"
+    empty = ["-c", "pass"]
+    run = ["-Pc", COMMAND, "run", "--", venv.executable, *empty]
+    rounds = [[process_milliseconds(venv, *each) for each in (run, empty)] for _ in range(101)]
+    starts = ratio_of(*zip(*rounds, strict=True))
+    yield f"\n`fastimport run -- python -c pass` takes {starts} the time of `python -c pass`."

@@ -11,7 +11,8 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from benchmarks.overheads import report_overheads
+from benchmarks.applications.report import ratio_of
+from benchmarks.overheads import report_modules, report_overheads
 from benchmarks.scenarios import SCENARIOS, VARIANTS
 
 SLICE = 0.01  # seconds of calls per round
@@ -24,7 +25,7 @@ def seconds_per_call(scenario, variant, root):
         start = time.perf_counter()
         call()
         once = time.perf_counter() - start
-        if scenario.first:
+        if scenario.first or scenario.disturb:
             return once
         calls = range(max(1, int(SLICE / once)))
         start = time.perf_counter()
@@ -47,7 +48,7 @@ def report_lookups(scenario, root):
         [lambda variant=variant: seconds_per_call(scenario, variant, root) for variant in VARIANTS],
         rounds=5 if len(scenario.make_path(root)) > 500 else 11,
     )
-    ratios = " | ".join(f"{median_ratio(stock, times):.2f}x" for times in ours)
+    ratios = " | ".join(ratio_of(stock, times) for times in ours)
     yield f"| {scenario.title} | {statistics.median(stock) * 1e6:,.1f} | {ratios} |"
 
 
@@ -99,7 +100,7 @@ def report(words, root):
     for title, scenario in SCENARIOS.items():
         if not words or any(word in title for word in words):
             yield from report_lookups(scenario, root)
-    for section in (report_floor, report_memory, report_overheads):
+    for section in (report_floor, report_memory, report_modules, report_overheads):
         if not words or section.__name__.removeprefix("report_") in words:
             yield from section(root)
 

@@ -3,6 +3,8 @@
 import functools
 import importlib.metadata
 import importlib.util
+import itertools
+import os
 import py_compile
 import sys
 from collections.abc import Callable
@@ -22,6 +24,7 @@ VARIANTS = {
     "frozen": ("native", True),
 }
 LAYOUTS = (layouts.bazel, layouts.prefixes, layouts.eggs, layouts.monorepo)
+CLOCK = itertools.count(layouts.LONG_AGO + 1)
 SIZES = (5, 50, 500, 5000)
 
 # Scenarios take the standard library off the path, so its lazy imports are done here.
@@ -79,6 +82,31 @@ def by_version(name):
     return functools.partial(importlib.metadata.version, name)
 
 
+def by_invalidation(name):
+    PathFinder.find_spec(name)
+    return PathFinder.invalidate_caches
+
+
+def touch_every_other(path):
+    for entry in path[::2]:
+        os.utime(entry, (now := next(CLOCK), now))
+
+
+def remove_all(path):
+    for entry in path:
+        os.makedirs(entry, exist_ok=True)
+    PathFinder.find_spec("absent")
+    for entry in path:
+        os.rmdir(entry)
+
+
+def bare_path(root):
+    path = [f"{root}/bare/{number}" for number in range(2000)]
+    for entry in path:
+        os.makedirs(entry, exist_ok=True)
+    return path
+
+
 @dataclass
 class Scenario:
     title: str
@@ -86,8 +114,11 @@ class Scenario:
     interface: Callable
     name: str
     first: bool = False  # Time a lookup in directories that no finder has seen.
+    disturb: Callable | None = None  # It is given the path before each timed call.
 
     def forget(self):
+        if self.disturb:
+            self.disturb(sys.path)
         if self.first:
             sys.path_importer_cache.clear()
             PathFinder.invalidate_caches()
@@ -133,6 +164,12 @@ def all_scenarios():
         yield on_path(layouts.flat, 500, by_path_finder, "project_7", first)
     for name in ("absent", "early", "project_0"):
         yield on_path(layouts.flat, 5, by_entry_finder, name)
+    for event, interface, disturb in (
+        ("every other one changed", by_path_finder, touch_every_other),
+        ("all just removed", by_path_finder, remove_all),
+        ("invalidate_caches()", by_invalidation, lambda path: PathFinder.find_spec("absent")),
+    ):
+        yield Scenario(f"2,000 entries: {event}", bare_path, interface, "absent", disturb=disturb)
     for name, first in (("absent", False), ("module_7", False), ("module_7", True)):
         title = f"100,000 files: {'first ' * first}{name}"
         yield Scenario(title, huge_directory, by_path_finder, name, first)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.applications import report
-from benchmarks.applications.setups import SETUPS
+from benchmarks.applications.setups import OWN_PROGRAMS, SETUPS
 from benchmarks.applications.timing import race
 from benchmarks.applications.workspace import HERE, PROGRAMS, Workspace, say
 
@@ -31,7 +31,7 @@ def main():
             if contestants:
                 say(f"Timing: {setup.__doc__}")
                 results = measured[setup.__doc__] = race(
-                    name, contestants, programs, rounds, warm_up
+                    name, contestants, OWN_PROGRAMS.get(setup, programs), rounds, warm_up
                 )
                 sections.append(
                     f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}"
@@ -48,7 +48,7 @@ def main():
         f"{len(workspace.distributions())} distributions. See [the method](../benchmarks.md)."
     )
     Path(f"{stem}.md").write_text("\n\n".join([introduction, *sections]) + "\n")
-    title = f"Whole-process speed-up, geometric mean of {len(programs)} programs, {python}"
+    title = f"Whole-process speed-up, geometric mean of the programs, {python}"
     Path(f"{stem}.svg").write_text(report.chart(title, measured))
     say(f"Wrote {stem}.md and {stem}.svg")
 

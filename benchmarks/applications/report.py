@@ -1,7 +1,8 @@
 """The results as Markdown tables and as a chart."""
 
-import statistics
 from html import escape
+
+from benchmarks.applications.timing import estimate
 
 RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled")
 
@@ -10,22 +11,33 @@ def gap_closed(stock, flat, ours):
     """Return the share of the time between stock and the flat venv that is saved."""
 
     def total(result):
-        return sum(statistics.median(seconds) for seconds in result.seconds.values())
+        return sum(map(result.median, result.runs))
 
     return (total(stock) - total(ours)) / (total(stock) - total(flat))
 
 
+def ratio(value, low, high):
+    return f"{value:.2f}x" + (f" ({low:.2f} to {high:.2f})" if low < high else "")
+
+
+def ratio_of(numerators, denominators):
+    return ratio(*estimate([[a / b for a, b in zip(numerators, denominators, strict=True)]]))
+
+
 def table(results):
     stock, flat = results["stock"], results.get("flat venv")
-    columns = ["", *stock.seconds, "geometric mean", *["gap closed"] * bool(flat), "file calls"]
+    summaries = ["geometric mean", "until exit", "peak memory", *["gap closed"] * bool(flat)]
+    columns = ["", *stock.runs, *summaries, "file calls"]
     rows = [columns, ["---", *["--:"] * (len(columns) - 1)]]
     for name, result in results.items():
         if result is stock:
-            cells = [f"{statistics.median(s) * 1000:,.0f} ms" for s in stock.seconds.values()]
-            cells += [""] * (1 + bool(flat))
+            cells = [f"{stock.median(program) * 1000:,.0f} ms" for program in stock.runs]
+            cells += [""] * len(summaries)
         else:
-            cells = [f"{result.speedup(stock, program):.2f}x" for program in stock.seconds]
-            cells.append(f"**{result.mean_speedup(stock):.2f}x**")
+            cells = [ratio(*result.speedup(stock, [program])) for program in stock.runs]
+            cells.append(f"**{ratio(*result.speedup(stock))}**")
+            cells.append(ratio(*result.speedup(stock, measure="until_exit")))
+            cells.append(f"{1 / result.speedup(stock, measure='memory')[0] - 1:+.1%}")
             cells += [f"{gap_closed(stock, flat, result):.0%}"] if flat else []
         rows.append([name, *cells, f"{result.calls:,}" if result.calls else "not counted"])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -35,7 +47,7 @@ def chart(title, setups):
     """Draw each set-up's geometric means as bars, on a scale of its own."""
     shapes, y = [f'<text x="12" y="24" font-size="15" font-weight="bold">{title}</text>'], 34
     for heading, results in setups.items():
-        means = {name: result.mean_speedup(results["stock"]) for name, result in results.items()}
+        means = {name: result.speedup(results["stock"])[0] for name, result in results.items()}
         y += 24
         shapes.append(f'<text x="12" y="{y}" font-weight="bold">{escape(heading)}</text>')
         for name, mean in means.items():

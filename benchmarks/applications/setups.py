@@ -2,19 +2,19 @@
 
 import copy
 import itertools
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from benchmarks.applications.workspace import pip_install, say
+from benchmarks.applications.workspace import HERE, pip_install, say
 from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
 from tests import layouts
-from tests.venvs import Venv
+from tests.venvs import Venv, run
 
 ON = {"FASTIMPORT": "1"}
 FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
+HITS = ("cache_hits",)
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -24,6 +24,8 @@ class Contestant:
     site: Venv
     settings: dict = field(default_factory=dict)
     prepare: Callable = lambda program: {}  # Runs untimed before each run, and may add settings.
+    counters: tuple = ()  # those that must rise in each timed run, beside `lookups`
+    arguments: Callable = lambda program: [program]
 
     def environment(self, program):
         return self.site.environment(**self.settings | self.prepare(program))
@@ -42,8 +44,9 @@ def pycds(workspace):
                 ([program], {"PYCDSMODE": "TRACE", "PYCDSLIST": trace}),
                 (["-c", dump, trace, archive], {}),
             ):
-                environment = site.environment(**settings)
-                subprocess.run([site.executable, *arguments], env=environment, capture_output=True)
+                run(site.executable, *arguments, env=site.environment(**settings))
+            if not archive.exists():
+                raise SystemExit(f"pycds made no archive for {program.name}")
         return {"PYCDSMODE": "SHARE", "PYCDSARCHIVE": archive}
 
     return Contestant("pycds", site, prepare=prepare)
@@ -79,7 +82,21 @@ def bazel(workspace):
 def venv(workspace):
     """An ordinary venv, with .pyc files"""
     site = workspace.site(layouts.flat)
-    yield [Contestant("stock", site), Contestant("default", site, ON)]
+    yield [
+        Contestant("stock", site),
+        Contestant("defer_gc=False", site, ON | {"FASTIMPORT_DEFER_GC": "0"}),
+        Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+    ]
+
+
+@contextmanager
+def torch(workspace):
+    """PyTorch with pandas in an ordinary venv"""
+    site = workspace.site_with("torch==2.13.0", "pandas==3.1.2")
+    yield [
+        Contestant("stock", site),
+        Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+    ]
 
 
 @contextmanager
@@ -103,8 +120,8 @@ def sandbox(workspace):
         Contestant("stock", site, NO_WRITING, move),
         Contestant("PYTHONPYCACHEPREFIX", site, {"PYTHONPYCACHEPREFIX": site.root / "pyc"}, move),
         Contestant("empty cache", site, ON | NO_WRITING, move_and_empty),
-        Contestant("warm cache", site, ON | warm, move),
-        Contestant("warm cache, frozen", site, FROZEN | warm, move),
+        Contestant("warm cache", site, ON | warm, move, HITS),
+        Contestant("warm cache, frozen", site, FROZEN | warm, move, HITS),
         Contestant("precompiled, default", workspace.site(layouts.bazel), ON),
     ]
 
@@ -116,7 +133,9 @@ def container(workspace):
     with read_only(site.packages):
         yield [
             Contestant("stock", site),
-            Contestant("warm cache", site, ON | {"FASTIMPORT_CACHE": site.root / "cache"}),
+            Contestant(
+                "warm cache", site, ON | {"FASTIMPORT_CACHE": site.root / "cache"}, counters=HITS
+            ),
             Contestant("PYTHONPYCACHEPREFIX", site, {"PYTHONPYCACHEPREFIX": site.root / "pyc"}),
             Contestant("precompiled", workspace.site(layouts.flat)),
         ]
@@ -141,4 +160,5 @@ def slow(workspace):
 
 
 # With the rounds that each gets by default: small differences need more.
-SETUPS = {pythonpath: 7, bazel: 3, venv: 11, sandbox: 3, container: 3, slow: 1}
+SETUPS = {pythonpath: 9, bazel: 5, venv: 31, torch: 21, sandbox: 3, container: 3, slow: 1}
+OWN_PROGRAMS = {torch: [HERE / "learning.py"]}

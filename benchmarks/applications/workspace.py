@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import os
+import py_compile
 import shutil
 import subprocess
 import sys
@@ -32,6 +33,14 @@ def split(installed, destination):
             if file.parts[0] != ".." and file.suffix != ".pth" and (installed / file).is_file():
                 (home / file).parent.mkdir(parents=True, exist_ok=True)
                 os.link(installed / file, home / file)
+
+
+def probed_venv(root):
+    site = Venv(root).with_fastimport()
+    shutil.copy(HERE / "probe.py", site.packages / "benchmark_probe.py")
+    py_compile.compile(site.packages / "benchmark_probe.py")  # Some venvs are made read-only.
+    layouts.write(site.packages, {"probe.pth": "import benchmark_probe\n"})
+    return site
 
 
 class Workspace:
@@ -66,7 +75,7 @@ class Workspace:
         root = self.sites / (name or f"{layout.__name__}{'' if compiled else '-source'}")
         if root not in self.made:
             say(f"Laying out {root.name}")
-            site = Venv(root).with_fastimport()
+            site = probed_venv(root)
             if layout is layouts.flat:
                 for distribution in self.distributions(compiled):
                     layouts.place(distribution, site.packages)
@@ -78,3 +87,15 @@ class Workspace:
                 layouts.write(site.packages, {"dependencies.pth": "\n".join(entries)})
             self.made[root] = site
         return self.made[root]
+
+    def site_with(self, *requirements):
+        """Make a venv of these distributions and of what they need, with .pyc files."""
+        kept = self.root / "+".join(requirements)
+        if not (kept / "ready").exists():
+            say(f"Installing {' and '.join(requirements)}")
+            command = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade"]
+            subprocess.run([*command, "--target", kept, *requirements], check=True)
+            (kept / "ready").touch()
+        site = probed_venv(self.sites / kept.name)
+        layouts.place(kept, site.packages)
+        return site

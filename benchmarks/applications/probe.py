@@ -1,0 +1,19 @@
+"""Imported into every timed process, stock's too. It reports on the process as its program ends."""
+
+import atexit
+import os
+import sys
+import time
+
+
+@atexit.register
+def report():
+    ended = time.time()
+    if "BENCHMARK_REPORT" not in os.environ:
+        return
+    fastimport = sys.modules.get("fastimport")
+    with open("/proc/self/status") as status:
+        [peak] = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
+    served = fastimport and (vars(fastimport.stats()), fastimport.obstacles())
+    with open(os.environ["BENCHMARK_REPORT"], "w") as file:
+        file.write(repr((ended, peak, served)))
