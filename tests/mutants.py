@@ -15,7 +15,7 @@ TESTS += ["test_collector"]
 MUTANTS = {
     "promote without a limit": (
         "fastimport/_core/loading/collector.py",
-        "MODULE = 1000",
+        "MODULE = 600",
         "MODULE = 10**9",
     ),
     "thaw what the program froze": (

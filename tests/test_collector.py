@@ -15,8 +15,8 @@ HAS_GENERATIONS = "free-threading" not in sys.version and not (3, 14) <= sys.ver
 )
 pytestmark = pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
 
-# 150 modules that each keep 600 objects: enough for a dozen older collections under stock.
-FILES = {f"p/m{number}.py": "kept = [[] for _ in range(600)]" for number in range(150)}
+# 150 modules that each keep 500 objects: enough for several older collections under stock.
+FILES = {f"p/m{number}.py": "kept = [[] for _ in range(500)]" for number in range(150)}
 PRELUDE = """
 import fastimport, gc, json, sys, weakref
 def load(numbers=range(150)):

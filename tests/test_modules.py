@@ -1,12 +1,14 @@
 """From sys.meta_path to a module's attributes, as stock does it."""
 
 import importlib
+import importlib.metadata
 import importlib.util
 import sys
 import types
 from importlib import _bootstrap as bootstrap
 from importlib.machinery import (
     BuiltinImporter,
+    FileFinder,
     FrozenImporter,
     ModuleSpec,
     PathFinder,
@@ -186,3 +188,21 @@ def test_loader_works_once_a_patch_from_before_has_ended(python, root, target):
         print("loader" in fastimport.obstacles(), fastimport.stats().compiles)
     """
     assert python("-c", program).stdout == "True\nFalse 1\n"
+
+
+@pytest.mark.parametrize("patched", [None, "instance", "class", "base"])
+def test_invalidation_reaches_every_finder(same_in_each_mode, patched):
+    def scenario():
+        finders, calls = sys.path_importer_cache, []
+        sys.path += ["p", "/missing"]
+        origin("absent")
+        finder = finders[sys.path[2]]
+        finders["/foreign"] = types.SimpleNamespace(invalidate_caches=lambda: calls.append(1))
+        finders["/silent"] = object()
+        owners = {"instance": finder, "class": type(finder), "base": FileFinder}
+        with mock.patch.object(owners.get(patched, mock.Mock()), "invalidate_caches") as spy:
+            PathFinder.invalidate_caches()
+        yield list(finders), finder._path_mtime, calls, bool(spy.call_count)
+
+    [(entries, mtime, calls, called)] = same_in_each_mode(scenario, FILES)
+    assert "p" not in entries and calls == [1] and called == bool(patched) == (mtime != -1)

@@ -1,6 +1,7 @@
 """Putting the features into the import system, and taking them out again."""
 
-from fastimport._core.finding.meta_path import asking
+from fastimport._core.finding.invalidation import Invalidating
+from fastimport._core.finding.meta_path import Asking
 from fastimport._core.finding.metadata import Metadata
 from fastimport._core.finding.search import Finding
 from fastimport._core.loading.bytecode import Caching, Loading
@@ -10,7 +11,7 @@ from fastimport._core.state import active, state
 from fastimport._core.system.borrowed import system
 
 FINDING = Finding()
-FEATURES = (asking, FINDING, Metadata(), Making(), Loading(), Caching(), deferral)
+FEATURES = (Asking(), FINDING, Invalidating(), Metadata(), Making(), Loading(), Caching(), deferral)
 
 
 def reason_to_stay_off() -> str | None:

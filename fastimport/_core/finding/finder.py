@@ -19,10 +19,9 @@ from fastimport._core.stock.finders import (
     loaders_of,
     namespace_spec,
     set_listed,
-    set_not_listed,
 )
 from fastimport._core.stock.names import FileFinder
-from fastimport._core.stock.watch import finder_parts, invalidation_parts
+from fastimport._core.stock.watch import finder_parts
 from fastimport._core.system.borrowed import SEPARATOR, Refused, attempt, system
 from fastimport._core.system.calls import UNREACHABLE, mtime_of
 
@@ -49,15 +48,6 @@ class FastFinder(FileFinder):
             if listing is not None:
                 return find(self, listing, fullname, fullname.rpartition(".")[2])
         return FileFinder.find_spec(self, fullname, target)
-
-    def invalidate_caches(self) -> None:
-        if type(self) is fast_finder and invalidation_parts.patched() is None:
-            set_not_listed(self)  # Stock's way would run __setattr__, which costs more.
-            listing = listing_of(self)
-            if listing is not None:
-                listing.generation = 0  # Freeing it can wait until it is replaced.
-        else:
-            FileFinder.invalidate_caches(self)
 
     def __setattr__(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

@@ -1,6 +1,5 @@
 """Asking the finders on sys.meta_path in turn."""
 
-import _imp
 import sys
 
 from fastimport._core.state import COMPILED, Feature, state
@@ -8,6 +7,7 @@ from fastimport._core.stock.finders import ask_meta_path_finder
 from fastimport._core.stock.names import BuiltinImporter, FrozenImporter, ModuleType
 from fastimport._core.stock.places import meta_path_place
 from fastimport._core.stock.watch import meta_path_parts
+from fastimport._core.system.borrowed import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,21 +16,15 @@ if TYPE_CHECKING:
 
 class Asking(Feature):
     name = "meta_path"
-    copies_list = False  # Patch releases differ in this.
 
     def install(self) -> None:
         if not COMPILED:  # As Python it is no quicker, and other finders would see its frames.
             return
         meta_path_parts.patched()  # A first look raises audit events, which an import must not.
         meta_path_place.take(find_on_meta_path)
-        if meta_path_place.is_ours():
-            self.copies_list = "list" in meta_path_place.stock.__code__.co_names
 
     def remove(self) -> None:
         meta_path_place.give_back()
-
-
-asking = Asking()
 
 
 def find_on_meta_path(
@@ -44,16 +38,16 @@ def find_on_meta_path(
     ):
         return meta_path_place.stock(name, path, target)
     is_reload = name in sys.modules
-    for finder in finders[:] if asking.copies_list else finders:
-        if finder is BuiltinImporter and not _imp.is_builtin(name):
+    for finder in finders[:] if meta_path_place.stock_uses("list") else finders:
+        if finder is BuiltinImporter and not system.is_builtin(name):
             continue
-        if finder is FrozenImporter and _imp.find_frozen(name) is None:
+        if finder is FrozenImporter and system.find_frozen(name) is None:
             continue
-        _imp.acquire_lock()
+        system.acquire_lock()
         try:
             spec = ask_meta_path_finder(finder, name, path, target)
         finally:
-            _imp.release_lock()
+            system.release_lock()
         if spec is not None:
             if is_reload or name not in sys.modules:
                 return spec

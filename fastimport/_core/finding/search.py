@@ -28,7 +28,7 @@ from fastimport._core.stock.finders import (
 from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
-from fastimport._core.stock.watch import finder_parts, hook_parts, invalidation_parts
+from fastimport._core.stock.watch import finder_parts, hook_parts
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
 
@@ -46,7 +46,7 @@ class Finding(Feature):
     name = "finder"
 
     def install(self) -> None:
-        hook_parts.patched(), invalidation_parts.patched()  # A first look raises audit events.
+        hook_parts.patched()  # A first look raises audit events, which an import must not.
         state.invalidations = invalidations()
         forget_listings()
         search_place.take(get_spec)

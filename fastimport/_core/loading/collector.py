@@ -14,8 +14,8 @@ from fastimport._core.stock.places import module_place
 from fastimport._core.system.borrowed import BuiltinType, system
 
 # Promoted objects bring no full collection nearer, so garbage among them waits. To bound it,
-# only this many are promoted for each module that there is. Real ones need a third of that.
-OBJECTS_PER_MODULE = 1000
+# only this many are promoted for each module that there is. Real ones need up to half of that.
+OBJECTS_PER_MODULE = 600
 DEFAULT_THRESHOLDS = ((700, 10, 10), (2000, 10, 10))
 HAS_GENERATIONS = "free-threading" not in sys.version and not (3, 14) <= sys.version_info < (
     3,

@@ -2,7 +2,7 @@ cdef frozenset BYPASSED_METHODS
 cdef bint HAS_LEGACY_FINDERS
 
 cdef str join(str directory, str name)
-cdef bint is_absolute(str path) except -1
+cdef bint is_absolute(path) except -1
 cdef bint ignores_case() except -1
 cdef long long invalidations() except? -1
 cdef ask(finder, str fullname, target)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from fastimport._core.stock.names import LoaderClass, LoaderDetails
 
-BYPASSED_METHODS = frozenset(("find_spec", "_get_spec", "_fill_cache"))
+BYPASSED_METHODS = frozenset(("find_spec", "_get_spec", "_fill_cache", "invalidate_caches"))
 SEARCH_METHODS = frozenset(("_path_importer_cache", "_path_hooks", "_legacy_get_spec"))
 HAS_LEGACY_FINDERS = sys.version_info < (3, 12)
 NOT_LISTED = -1  # a finder's mtime before its first look, and after an invalidation
@@ -34,7 +34,9 @@ def join(directory: str, name: str) -> str:
 
 
 def is_absolute(path: str) -> bool:
-    return external._path_isabs(path) if WINDOWS else path.startswith("/")
+    if WINDOWS or type(path) is not str:
+        return external._path_isabs(path)
+    return path.startswith("/")
 
 
 def ignores_case() -> bool:
@@ -44,6 +46,10 @@ def ignores_case() -> bool:
 def invalidations() -> int:
     """Count the calls of importlib.invalidate_caches()."""
     return NamespacePath._epoch
+
+
+def count_invalidation() -> None:
+    NamespacePath._epoch += 1
 
 
 def entries_of(path: object) -> object:

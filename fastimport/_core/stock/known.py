@@ -37,6 +37,11 @@ KNOWN_NAMES = {
     "ModuleSpec.cached": """
         _cached origin _set_fileattr _bootstrap_external NotImplementedError _get_cached
     """,
+    "PathFinder.invalidate_caches": """
+        list sys path_importer_cache items _path_isabs hasattr invalidate_caches _NamespacePath
+        NamespacePath _epoch importlib.metadata MetadataPathFinder
+    """,
+    "_path_isabs": "startswith path_separators",
     "FileFinder.invalidate_caches": "_path_mtime",
     "FileFinder.find_spec": """
         rpartition _path_stat path _os getcwd st_mtime OSError _path_mtime _fill_cache lower
@@ -118,6 +123,7 @@ if WINDOWS:  # We call it there.
     KNOWN_NAMES["_path_join"] += """
         len map _os _path_splitroot startswith endswith path_sep_tuple casefold append
     """
+    KNOWN_NAMES["_path_isabs"] += " _os _path_splitroot replace len endswith"
 if FOLDS_CASE:
     KNOWN_NAMES["_relax_case"] = "sys flags ignore_environment _os environ"
 

@@ -105,7 +105,7 @@ finder_parts = Watch(
     (posix, "stat listdir"),
 )
 hook_parts = Watch((PathFinder, "_path_hooks"), (zipimporter, "__init__"), (FileFinder, "__init__"))
-invalidation_parts = Watch((FileFinder, "invalidate_caches"))
+invalidation_parts = Watch((FileFinder, "invalidate_caches"), (external, "_path_isabs"))
 module_parts = Watch(
     (ModuleSpec, "parent has_location cached"),
     (external, "_get_cached cache_from_source _os _path_join _path_split"),

@@ -26,7 +26,8 @@ BORROWED = (
     (posix, "readlink replace scandir stat unlink urandom utime write"),
     (sys, "audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
-    (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin release_lock source_hash"),
+    (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin find_frozen is_builtin"),
+    (_imp, "release_lock source_hash"),
 )
 
 
