@@ -13,6 +13,11 @@ TESTS += ["test_collector"]
 
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
+    "promote for a loop without end": (
+        "fastimport/_core/loading/collector.py",
+        "IMPORTER = 48",
+        "IMPORTER = 10**9",
+    ),
     "promote without a limit": (
         "fastimport/_core/loading/collector.py",
         "MODULE = 600",

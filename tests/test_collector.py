@@ -17,11 +17,15 @@ pytestmark = pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has 
 
 # 150 modules that each keep 500 objects: enough for several older collections under stock.
 FILES = {f"p/m{number}.py": "kept = [[] for _ in range(500)]" for number in range(150)}
+FILES |= {
+    f"p/g{n}.py": "import " + ", ".join(f"p.m{n}{m}".replace("m0", "m") for m in range(10))
+    for n in range(15)
+}
 PRELUDE = """
 import fastimport, gc, json, sys, weakref
-def load(numbers=range(150)):
+def load(numbers=range(15)):
     for number in numbers:
-        __import__(f"p.m{number}")
+        __import__(f"p.g{number}")
 def older():
     return sum(generation["collections"] for generation in gc.get_stats()[1:])
 def report(*values):
@@ -81,9 +85,7 @@ def test_collector_can_be_left_alone(observe, call, settings):
 def test_modules_see_stock_settings_and_nothing_frozen(as_stock):
     look = "import gc; seen = gc.get_threshold(), gc.isenabled(), gc.get_debug(), gc.callbacks[:]"
     look += ", gc.get_freeze_count() > 1000"
-    program = (
-        "load(range(99)); import look; load(); report(look.seen, gc.get_freeze_count() > 1000)"
-    )
+    program = "load(range(9)); import look; load(); report(look.seen, gc.get_freeze_count() > 1000)"
     [seen, frozen] = as_stock(program, {"look.py": look})
     assert seen[1:] == [True, 0, [], False] and not frozen
 
@@ -162,8 +164,42 @@ def churn():
 def test_garbage_stays_bounded(observe, life):
     """1,200,000 objects outlive a young collection and then die."""
     files = {"life.py": CHURN + textwrap.dedent(life)}
-    promotions, peak = observe("load(range(20)); import life; report(life.peak[0])", files)
+    promotions, peak = observe("load(range(2)); import life; report(life.peak[0])", files)
     assert promotions and peak < 450_000
+
+
+@pytest.mark.parametrize("start", ["import jobs; jobs.work()", "import living"])
+def test_loop_over_plugins_holds_few_of_its_jobs(observe, start):
+    jobs = """if True:
+        import weakref
+        from __main__ import Node
+        alive, peak = weakref.WeakSet(), [0]
+        def work():
+            for number in range(300):
+                alive.add(job := Node())
+                __import__(f"plugin{number}")
+                peak[0] = max(peak[0], len(alive))
+    """
+    files = {f"plugin{number}.py": FILES["p/m0.py"] for number in range(300)}
+    files |= {"jobs.py": jobs, "living.py": "import jobs; jobs.work()"}
+    program = f"{start}; import jobs; report(jobs.peak[0], fastimport.obstacles().get('collector'))"
+    promotions, peak, obstacle = observe(program, files, FASTIMPORT_DEFER_GC="1")
+    assert promotions and peak < 130 and "safe" in obstacle
+
+
+def test_rare_imports_do_not_starve_full_collections(observe):
+    program = """
+        sys.modules.update({f"many{n}": sys for n in range(500)})
+        import life
+        before = gc.get_stats()[2]["collections"]
+        for number in range(30):
+            for _ in range(gc.get_threshold()[0] // 60):
+                life.churn()
+            __import__(f"p.m{number}")
+        report(gc.get_stats()[2]["collections"] - before)
+    """
+    promotions, full = observe(program, {"life.py": CHURN})
+    assert promotions and full >= 5
 
 
 def test_through_exceptions_threads_and_fork(as_stock):
@@ -173,7 +209,7 @@ def test_through_exceptions_threads_and_fork(as_stock):
             import failing
         except ZeroDivisionError:
             pass
-        threads = [threading.Thread(target=load, args=[range(n, 150, 3)]) for n in range(3)]
+        threads = [threading.Thread(target=load, args=[range(n, 15, 3)]) for n in range(3)]
         [thread.start() for thread in threads], [thread.join() for thread in threads]
         import forking
         before = older()
@@ -183,7 +219,7 @@ def test_through_exceptions_threads_and_fork(as_stock):
         else:
             report(older() > before, gc.isenabled(), gc.get_freeze_count() > 1000)
     """
-    files = {"failing.py": "import __main__; __main__.load(range(50)); 1 / 0"}
+    files = {"failing.py": "import __main__; __main__.load(range(5)); 1 / 0"}
     files["forking.py"] = "import os; child = os.fork()"
     assert as_stock(program, files) == [True, True, False]
 

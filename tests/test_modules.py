@@ -147,12 +147,32 @@ def test_running_module_sees_the_frames_of_stock(same_process):
     assert "exec_module" in same_process("import p.b", {"p/__init__.py": frames, "p/b.py": frames})
 
 
-def test_subclass_of_path_finder_is_served(same_in_each_mode):
+def test_subclass_of_path_finder_is_served(fastimport, same_in_each_mode):
+    lookups = []
+
     def scenario():
         sys.meta_path[-1] = type("Finder", (PathFinder,), {})
-        yield importlib.import_module("p.b").__spec__
+        before = fastimport.stats().lookups
+        yield importlib.import_module("a").__spec__
+        lookups.append(fastimport.stats().lookups - before)
 
     same_in_each_mode(scenario, FILES)
+    assert lookups[-1] == 1  # Stock's loop would ask each of three finders.
+
+
+@pytest.mark.parametrize(
+    ("part", "owner", "name"),
+    [
+        ("meta_path", BuiltinImporter, "find_spec"),
+        ("invalidation", PathFinder, "invalidate_caches"),
+    ],
+)
+def test_patch_that_costs_speed_is_named(fastimport, implementation, part, owner, name):
+    fastimport.enable()
+    assert part not in fastimport.obstacles()
+    with mock.patch.object(owner, name):
+        named = name in fastimport.obstacles().get(part, "")
+    assert named != ((implementation, part) == ("python", "meta_path"))  # That has no such part.
 
 
 def test_subclass_with_finders_of_its_own(same):

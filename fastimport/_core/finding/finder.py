@@ -125,13 +125,13 @@ def current_listing(finder: FileFinder) -> Listing | None:
         if listing is not None:
             return attach(finder, audited(listing))
     elif frozen and state.generation == state.startup_generation:
-        return attach(finder, Listing(path, listed, names, True, None))
+        return keep(finder, Listing(path, listed, names, True, None))
     mtime = mtime_of(path)
     if mtime != listed:
         return list_anew(finder, path, mtime)
     if mtime == UNREACHABLE and not path.isprintable():  # Stock raises if it cannot be encoded.
         return None
-    return attach(finder, Listing(path, mtime, names, frozen and mtime != UNREACHABLE, None))
+    return keep(finder, Listing(path, mtime, names, frozen and mtime != UNREACHABLE, None))
 
 
 def list_anew(finder: FileFinder, path: str, mtime: float) -> Listing:
@@ -173,6 +173,11 @@ def probed_listing(path: str) -> Listing | None:
 
 def attach(finder: FileFinder, listing: Listing) -> Listing:
     set_listed(finder, listing.names, listing.path_and_mtime[1])
+    return keep(finder, listing)
+
+
+def keep(finder: FileFinder, listing: Listing) -> Listing:
+    """Attach a copy of what the finder knows. Writing that back could undo an invalidation."""
     finder.__dict__["_listing"] = listing
     return listing
 

@@ -6,6 +6,7 @@ from fastimport._core.finding.finder import fast_finder
 from fastimport._core.finding.listing import forget_listings
 from fastimport._core.state import Feature, state
 from fastimport._core.stock.finders import count_invalidation, is_absolute, set_not_listed
+from fastimport._core.stock.known import unknown
 from fastimport._core.stock.names import FileFinder
 from fastimport._core.stock.places import invalidation_place
 from fastimport._core.stock.watch import invalidation_parts
@@ -24,6 +25,9 @@ class Invalidating(Feature):
 
     def remove(self) -> None:
         invalidation_place.give_back()
+
+    def obstacle(self) -> str | None:
+        return invalidation_place.obstacle() or unknown(invalidation_parts.patched())
 
 
 def invalidate_caches() -> None:

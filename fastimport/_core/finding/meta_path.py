@@ -4,6 +4,7 @@ import sys
 
 from fastimport._core.state import COMPILED, Feature, state
 from fastimport._core.stock.finders import ask_meta_path_finder
+from fastimport._core.stock.known import unknown
 from fastimport._core.stock.names import BuiltinImporter, FrozenImporter, ModuleType
 from fastimport._core.stock.places import meta_path_place
 from fastimport._core.stock.watch import meta_path_parts
@@ -25,6 +26,14 @@ class Asking(Feature):
 
     def remove(self) -> None:
         meta_path_place.give_back()
+        copy = getattr(sys.modules.get("importlib.util"), "__dict__", {})  # made as that loaded
+        if copy.get(meta_path_place.name) is meta_path_place.ours:
+            copy[meta_path_place.name] = meta_path_place.original
+
+    def obstacle(self) -> str | None:
+        return (
+            (meta_path_place.obstacle() or unknown(meta_path_parts.patched())) if COMPILED else None
+        )
 
 
 def find_on_meta_path(

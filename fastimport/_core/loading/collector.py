@@ -9,6 +9,7 @@ import sys
 
 from fastimport._core.counters import counters
 from fastimport._core.state import Feature, active
+from fastimport._core.stock.modules import imports_under_way
 from fastimport._core.stock.names import ModuleSpec
 from fastimport._core.stock.places import module_place
 from fastimport._core.system.borrowed import BuiltinType, system
@@ -16,7 +17,10 @@ from fastimport._core.system.borrowed import BuiltinType, system
 # Promoted objects bring no full collection nearer, so garbage among them waits. To bound it,
 # only this many are promoted for each module that there is. Real ones need up to half of that.
 OBJECTS_PER_MODULE = 600
-DEFAULT_THRESHOLDS = ((700, 10, 10), (2000, 10, 10))
+# What an importer has in hand is promoted too, and may be a job that holds a file or a buffer.
+# So a loop that imports, such as one over plugins, gets only this many turns.
+TURNS_PER_IMPORTER = 48
+DEFAULT_THRESHOLDS = (700 if sys.version_info < (3, 13) else 2000, 10, 10)
 HAS_GENERATIONS = "free-threading" not in sys.version and not (3, 14) <= sys.version_info < (
     3,
     14,
@@ -31,8 +35,8 @@ class Deferral(Feature):
 
     def __init__(self) -> None:
         self.promoted = 0  # at most
-        self.program_froze = False
-        self.wanted = False
+        self.turns: dict[str | None, tuple[object, int]] = {}  # each importer's last, and how many
+        self.program_froze = self.spent = self.wanted = False
 
     def install(self) -> None:
         if "gc" not in vars(self):  # A copy, which is not in sys.modules and which nobody patches.
@@ -43,7 +47,10 @@ class Deferral(Feature):
 
     def obstacle(self) -> str | None:
         """A program that tunes its collector has no trouble, unless it has asked for this too."""
-        return (active.defer_gc and (module_place.obstacle() or self.reason_to_leave())) or None
+        if not active.defer_gc:
+            return None
+        spent = "as much has been deferred as is safe" if self.spent else None
+        return module_place.obstacle() or self.reason_to_leave() or spent
 
     def reason_to_leave(self) -> str | None:
         gc = self.gc
@@ -51,15 +58,31 @@ class Deferral(Feature):
             return "this interpreter's collector has no generations"
         if self.program_froze:
             return "the program has called gc.freeze()"
-        if not gc.isenabled() or gc.get_debug() or gc.get_threshold() not in DEFAULT_THRESHOLDS:
+        if not gc.isenabled() or gc.get_debug() or gc.get_threshold() != DEFAULT_THRESHOLDS:
             return "the program has changed the collector's settings"
         return None
 
+    def take_turns(self) -> bool:
+        """Count the imports under way against their importers, unless one has had its share."""
+        importer = None
+        for name, lock in imports_under_way().items():
+            last, turns = self.turns.get(importer, (None, 0))
+            if last is not lock:
+                if turns >= TURNS_PER_IMPORTER:
+                    return False
+                self.turns[importer] = (lock, turns + 1)
+            importer = name
+        return importer is not None
+
     def promote(self) -> None:
         gc = self.gc
-        young, young_collections, _ = gc.get_count()
-        promoted = self.promoted + young + young_collections * gc.get_threshold()[0]
-        if promoted > OBJECTS_PER_MODULE * len(sys.modules) or self.reason_to_leave():
+        young, middle, old = gc.get_count()
+        # The older counts are reset too, so what they stand for waits as well.
+        promoted = self.promoted + young + (middle + old * 12) * DEFAULT_THRESHOLDS[0]
+        if self.reason_to_leave():
+            return
+        self.spent = promoted > OBJECTS_PER_MODULE * len(sys.modules) or not self.take_turns()
+        if self.spent:
             return
         gc.collect(0)  # Young garbage, such as a class that was replaced, goes as under stock.
         if INTERPRETERS_FROZEN and gc.get_freeze_count() < INTERPRETERS_FROZEN:

@@ -84,7 +84,7 @@ def ask_meta_path_finder(
         find_spec = finder.find_spec
     except AttributeError:
         return bootstrap._find_spec_legacy(finder, name, path) if HAS_LEGACY_FINDERS else None
-    if finder is PathFinder:
+    if finder is PathFinder and getattr(find_spec, "__globals__", None) is external.__dict__:
         return find_spec(name, path, target)
     # Through a frame of importlib's, so that the finder counts as many as under stock.
     return bootstrap._call_with_frames_removed(find_spec, name, path, target)

@@ -4,7 +4,7 @@ import sys
 import zipimport
 
 from fastimport._core.stock.names import FOLDS_CASE, FileFinder, FunctionType, bootstrap, external
-from fastimport._core.system.borrowed import WINDOWS, BuiltinType, posix
+from fastimport._core.system.borrowed import WINDOWS, BuiltinType, Refused, attempt, posix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -143,12 +143,18 @@ def is_stock(value: object, name: str) -> bool:
         return value is posix or (type(value) is type(sys) and value is sys.modules.get(name))
     home = value.__globals__
     known = KNOWN_NAMES.get(value.__qualname__.rpartition(">.")[2])
-    return (
-        (home is external.__dict__ or home is bootstrap.__dict__ or home is zipimport.__dict__)
-        and value.__name__ == name
-        and known is not None
-        and set(known.split()).issuperset(value.__code__.co_names)
-    )
+    if (
+        home is not external.__dict__
+        and home is not bootstrap.__dict__
+        and home is not vars(zipimport)
+    ):
+        return False
+    if value.__name__ != name or known is None:
+        return False
+    try:
+        return set(known.split()).issuperset(attempt(getattr, value, "__code__").co_names)
+    except Refused:  # by an audit hook
+        return False
 
 
 def default_hook_details(hook: object) -> "LoaderDetails | None":

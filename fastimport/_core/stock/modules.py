@@ -1,11 +1,20 @@
-"""The attributes that stock gives a new module."""
+"""A module on its way in: the attributes that stock gives it, and its lock."""
 
 import sys
 
-from fastimport._core.stock.names import ModuleSpec, ModuleType, external
+from fastimport._core.stock.names import ModuleSpec, ModuleType, bootstrap, external
 from fastimport._core.stock.pyc import bytecode_path_for, keeps_bytecode
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from weakref import ref
+
 SETS_CACHED = sys.version_info < (3, 15)
+
+
+def imports_under_way() -> "dict[str, ref[object]]":
+    """Return each one's lock, which dies as the import ends. The outermost comes first."""
+    return bootstrap._module_locks.copy()
 
 
 def is_from_source(spec: ModuleSpec) -> bool:

@@ -31,6 +31,7 @@ zipimporter = zipimport.zipimporter
 private(NamespacePath, "_epoch")
 private(NamespacePath, "_recalculate")
 private(external, "_PYCACHE")
+private(bootstrap, "_module_locks")
 
 FOLDS_CASE = sys.platform.startswith(private(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
 

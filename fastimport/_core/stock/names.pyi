@@ -4,6 +4,7 @@ from types import CodeType as CodeType
 from types import FunctionType as FunctionType
 from types import ModuleType as ModuleType
 from typing import Any, ClassVar, TypeAlias
+from weakref import ref
 from zipimport import zipimporter as zipimporter
 
 LoaderClass: TypeAlias = type[machinery.SourceFileLoader]
@@ -37,6 +38,8 @@ SourceFileLoader = machinery.SourceFileLoader
 
 class _Bootstrap(ModuleType):
     ModuleSpec: type[ModuleSpec]
+    _module_locks: dict[str, ref[Any]]
+    _thread: ModuleType
     def _call_with_frames_removed(self, function: object, *arguments: object) -> Any: ...
     def _find_spec_legacy(self, finder: object, name: str, path: object) -> Any: ...
 

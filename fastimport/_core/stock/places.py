@@ -51,6 +51,7 @@ class Place:
         if not self.is_free():
             if not self.is_ours():
                 waiting[self] = function
+                self.occupant = self.owner.__dict__.get(self.name)
         else:
             self.original = self.owner.__dict__[self.name]
             self.stock = bare(self.original)  # type: ignore[assignment]
@@ -79,7 +80,7 @@ waiting: "dict[Place, Callable[..., object]]" = {}
 
 def take_vacated_places() -> None:
     for place, function in list(waiting.items()):
-        if place.is_free():
+        if place.owner.__dict__.get(place.name) is not place.occupant:
             place.take(function)
 
 

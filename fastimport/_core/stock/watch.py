@@ -43,7 +43,7 @@ class Watch:
     def start(self) -> str | None:
         """Note the originals, or name a part that is not one."""
         for namespace, name, value in self.early[:]:
-            if namespace.get(name) is value and not is_stock(bare(value), name):
+            if namespace.get(name) is value:
                 return name
         expected, inherited = [], []
         for owner, names in self.groups:
