@@ -1,4 +1,4 @@
-/* Two changes to the C that Cython generates, for which it has no options. */
+/* Three changes to the C that Cython generates, for which it has no options. */
 #include <Python.h>
 
 /* Give our traceback entries importlib's file name. CPython trims importlib's frames only where
@@ -6,6 +6,34 @@
  * entries out is no way round that: Cython's handlers crash on an exception without any. */
 #define PyCode_NewEmpty(file, function, line) \
     PyCode_NewEmpty("<frozen importlib._bootstrap_external>", function, line)
+
+/* An interceptor stands between two functions of someone else's, so as an exception leaves it,
+ * our entries go. Only Python code calls it, so none of Cython's handlers comes next. */
+static int
+add_or_drop_entries(PyFrameObject *frame, const char *function)
+{
+    if (strcmp(function, "fastimport._native.Interceptor.__call__") != 0) {
+        return PyTraceBack_Here(frame);
+    }
+    PyObject *type, *value, *entries;
+    PyErr_Fetch(&type, &value, &entries);
+    PyTracebackObject *first = (PyTracebackObject *)entries;
+    for (; first != NULL; first = first->tb_next) {
+        PyCodeObject *code = PyFrame_GetCode(first->tb_frame);
+        int ours = PyUnicode_IS_ASCII(code->co_name)
+                   && strncmp(PyUnicode_DATA(code->co_name), "fastimport._native.", 19) == 0;
+        Py_DECREF(code);
+        if (!ours) {
+            break;
+        }
+    }
+    Py_XINCREF(first);
+    Py_XDECREF(entries);
+    PyErr_Restore(type, value, (PyObject *)first);
+    return 0;
+}
+
+#define PyTraceBack_Here(frame) add_or_drop_entries(frame, funcname)
 
 /* Refuse to load after Py_Finalize(): the module's C variables belong to the old interpreter. */
 static enum { NEW, LOADED, FINALIZED } lifetime;

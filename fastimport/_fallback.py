@@ -5,6 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
 
 CORE = "fastimport._core"
@@ -24,6 +25,25 @@ def behave_as_compiled(module: "ModuleType") -> None:
             value.__code__ = value.__code__.replace(co_filename=IMPORTLIB)
 
 
+def without_our_frames(function: "Callable[..., object]") -> "Callable[..., object]":
+    """Do for an interceptor what csrc/cython_hooks.h does in the extension."""
+
+    def call(*args: object, **kwargs: object) -> object:
+        try:
+            return function(*args, **kwargs)
+        except BaseException as error:
+            first = error.__traceback__
+            while first and str(first.tb_frame.f_globals.get("__name__")).startswith(
+                "fastimport._"
+            ):
+                first = first.tb_next
+            error.__traceback__ = first
+            raise
+
+    call.__code__ = call.__code__.replace(co_filename=IMPORTLIB)  # Warnings skip such frames.
+    return call
+
+
 def load(reason: str) -> object:
     """Return the core: that of a copy still at work, if sys.modules was purged, or else ours."""
     __import__(CORE)
@@ -32,6 +52,8 @@ def load(reason: str) -> object:
         done |= pending
         for name in pending:
             behave_as_compiled(sys.modules[name])
+    interceptor = sys.modules[f"{CORE}.compilers.interception"].Interceptor
+    interceptor.__call__ = without_our_frames(interceptor.__call__)
     core = sys.modules[CORE]
     core.reasons["extension"] = reason
     vars(sys.modules[f"{CORE}.finding.hook"].path_hook)["fastimport_core"] = core

@@ -45,6 +45,7 @@ def main(suite, destination):
         "details": details,
         "lookups": result.lookups,
         "cache_hits": result.cache_hits,
+        "counters": vars(fastimport.stats()),
         "implementation": fastimport.implementation(),
         "pid": os.getpid(),
     }

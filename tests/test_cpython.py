@@ -20,7 +20,6 @@ SUITES = [
 WITH_CHILDREN = {"test_import", "test_runpy", "test_site", "test_cmd_line_script"}
 # The cache serves only source files that are imported and have no valid .pyc.
 NO_CACHE_HITS = {
-    "test_zipimport",  # zipimport compiles what is in an archive by itself.
     "test_modulefinder",  # modulefinder compiles its files and never imports them.
     "test_site",  # It writes .pth files. Only some versions also write a module.
     "test_weakref",  # It imports only the standard library.
@@ -93,3 +92,34 @@ def test_outcomes_equal_stock(run_suite, suite, variant):
     if suite == "test_importlib":
         direct = [n for name, n in ours["lookups"].items() if "Frozen_FinderTestsPEP451" in name]
         assert sum(map(bool, direct)) >= 10
+
+
+# Each suite compiles these kinds of thing as it is imported, or as its tests import.
+COMPILER_SUITES = {
+    "test_re": "regex_hits",
+    "test_dataclasses": "generated_hits",
+    "test_collections": "generated_hits",
+    "test_typing": "generated_hits",
+    "test_zipimport": "zip_hits",
+}
+
+
+@pytest.mark.parametrize("implementation", ["native", "python"])
+@pytest.mark.parametrize("suite", COMPILER_SUITES)
+def test_outcomes_equal_stock_where_all_is_compiled_inside_an_import(venv, root, suite):
+    """Only there does the cache serve patterns and generated code, so the suite runs in one."""
+    shutil.copy(Path(__file__).with_name("cpython_runner.py"), root)
+    layouts.write(
+        root, {"running.py": f"import cpython_runner; cpython_runner.main({suite!r}, 'out')"}
+    )
+
+    def once(switch):
+        venv.python("-c", "import running", FASTIMPORT=switch, FASTIMPORT_CACHE=root / "cache")
+        return json.loads((root / "out").read_text())
+
+    stock, empty, warm = once("0"), once("1"), once("1")
+    for ours in (empty, warm):
+        new = [text for name, text in ours["details"].items() if name not in stock["details"]]
+        assert ours["outcomes"] == stock["outcomes"], "\n".join(new)
+    counter = COMPILER_SUITES[suite]
+    assert warm["counters"][counter] > max(20, empty["counters"][counter])

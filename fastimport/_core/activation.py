@@ -1,5 +1,8 @@
 """Putting the features into the import system, and taking them out again."""
 
+from fastimport._core.compilers.builtin_calls import generated_code, zip_files
+from fastimport._core.compilers.pytest_modules import pytest_modules
+from fastimport._core.compilers.regexes import regexes
 from fastimport._core.finding.invalidation import Invalidating
 from fastimport._core.finding.meta_path import Asking
 from fastimport._core.finding.metadata import Metadata
@@ -11,7 +14,20 @@ from fastimport._core.state import active, state
 from fastimport._core.system.borrowed import system
 
 FINDING = Finding()
-FEATURES = (Asking(), FINDING, Invalidating(), Metadata(), Making(), Loading(), Caching(), deferral)
+FEATURES = (
+    Asking(),
+    FINDING,
+    Invalidating(),
+    Metadata(),
+    Making(),
+    Loading(),
+    deferral,
+    Caching(),
+    regexes,
+    generated_code,
+    zip_files,
+    pytest_modules,
+)
 
 
 def reason_to_stay_off() -> str | None:

@@ -5,6 +5,8 @@ class Counters:
     def __init__(self) -> None:
         self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
         self.cache_hits = self.cache_misses = self.modules = self.promotions = 0
+        self.zip_hits = self.zip_misses = self.pytest_hits = self.pytest_misses = 0
+        self.regex_hits = self.regex_misses = self.generated_hits = self.generated_misses = 0
 
 
 counters = Counters()
@@ -22,6 +24,14 @@ class Stats:
     compiles: int  # source files that had to be compiled
     cache_hits: int  # source files whose code came from the bytecode cache
     cache_misses: int  # source files that the bytecode cache was asked for in vain
+    zip_hits: int  # of those two, the files in zip archives
+    zip_misses: int
+    pytest_hits: int  # and the files that pytest rewrites
+    pytest_misses: int
+    regex_hits: int  # regular expressions that were compiled during an import
+    regex_misses: int
+    generated_hits: int  # pieces of generated code, such as a dataclass's methods
+    generated_misses: int
 
     def __init__(self) -> None:
         vars(self).update({name: getattr(counters, name) for name in Stats.__annotations__})

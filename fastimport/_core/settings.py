@@ -105,7 +105,7 @@ class CacheSetting(Setting):
     """The cache's directory, or None."""
 
     name = "cache"
-    summary = "the bytecode cache"
+    summary = "the cache of what imports compile"
 
     def from_argument(self, value: object, origin: str) -> str | None:
         word = all_or_none(value) if isinstance(value, str) else None

@@ -25,6 +25,15 @@ from fastimport.cli.status import cache_trouble
 if TYPE_CHECKING:
     from fastimport._core.stores.directory import Cache
 
+KINDS = {
+    "source": ("source file", "source files"),
+    "zip": ("file in a zip archive", "files in zip archives"),
+    "pytest": ("file rewritten by pytest", "files rewritten by pytest"),
+    "regex": ("regular expression", "regular expressions"),
+    "generated": ("piece of generated code", "pieces of generated code"),
+    "unreadable": ("entry that you cannot read", "entries that you cannot read"),
+}
+
 
 def cache_directory(options: Namespace) -> str:
     directory = (settings_in_force() | options.settings)["cache"]
@@ -124,21 +133,36 @@ def warm(options: Namespace) -> int:
     return 0
 
 
+def count_kinds(cache: "Cache") -> dict[str, int]:
+    counts = collections.Counter(dict.fromkeys(KINDS, 0))
+    for _, _, path in cache.entries():
+        start = b""
+        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+            start = file.read(17)
+        counts.update(_core.kinds_in(start))
+    return dict(counts)
+
+
 def info(options: Namespace) -> int:
     cache = existing_cache(options)
-    sizes = [size for _, size, _ in cache.entries()]
+    sizes, kinds = [size for _, size, _ in cache.entries()], count_kinds(cache)
+    advice = cache_trouble(cache.directory)
     if options.json:
         report = {"directory": cache.directory, "entries": len(sizes), "bytes": sum(sizes)}
-        print(json.dumps({**report, "limit": cache.limit, "writable": cache.writable}, indent=2))
-    else:
-        print_rows(
-            [
-                ("directory", cache.directory + ("" if cache.writable else " (read-only)")),
-                ("entries", f"{len(sizes):,}"),
-                ("size", f"{sum(sizes) / 2**20:,.1f} of {cache.limit / 2**20:,.0f} MiB"),
-            ]
-        )
-        print_advice(cache_trouble(cache.directory))
+        report |= {"limit": cache.limit, "writable": cache.writable, "kinds": kinds}
+        print(json.dumps({**report, "pythons": cache.pythons(), "advice": advice}, indent=2))
+        return 0
+    pythons = [name + " (this one)" * (name == _core.python_name()) for name in cache.pythons()]
+    print_rows(
+        [
+            ("directory", cache.directory + ("" if cache.writable else " (read-only)")),
+            ("entries", f"{len(sizes):,}"),
+            *(("", counted(count, *KINDS[kind])) for kind, count in kinds.items() if count),
+            ("size", f"{sum(sizes) / 2**20:,.1f} of {cache.limit / 2**20:,.0f} MiB"),
+            *(("for Python", name) for name in pythons),
+        ]
+    )
+    print_advice(advice)
     return 0
 
 
@@ -147,5 +171,8 @@ def clear(options: Namespace) -> int:
     entries = cache.entries()
     for _, _, path in entries:
         Path(path).unlink(missing_ok=True)
+    for python in cache.pythons():
+        with contextlib.suppress(OSError):
+            os.rmdir(cache.mark(python))
     print(f"Removed {counted(len(entries), 'entry', 'entries')} from {cache.directory}")
     return 0

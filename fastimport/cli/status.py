@@ -79,10 +79,13 @@ def cache_trouble(directory: str | None) -> list[str]:
     if directory is None or not os.path.lexists(directory):
         return []
     try:
-        shards = _core.CACHE.open(directory).shards()
+        cache = _core.CACHE.open(directory)
     except OSError as error:
         return [f"The {error}."]
-    if all(os.access(shard, os.X_OK) for shard in shards if os.path.exists(shard)):
+    if reason := _core.other_pythons(cache):
+        remedy = "Programs will fill it" if cache.writable else "Warm it with this very interpreter"
+        return [f"The cache has nothing to give: {reason}. {remedy}."]
+    if all(os.access(shard, os.X_OK) for shard in cache.shards() if os.path.exists(shard)):
         return []
     return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]
 

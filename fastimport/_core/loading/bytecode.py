@@ -5,7 +5,7 @@ import sys
 
 from fastimport._core.counters import counters
 from fastimport._core.finding.finder import listing_of, probed_listing
-from fastimport._core.loading.compiling import compile_source
+from fastimport._core.loading.compiling import compile_source, idle_reason
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stock.finders import invalidations
 from fastimport._core.stock.known import unknown
@@ -60,7 +60,8 @@ class Caching(Feature):
         cache = active.cache
         if cache is None:
             return None
-        return Loading().obstacle() or unknown(compiler_parts.patched()) or cache.failure
+        patched = Loading().obstacle() or unknown(compiler_parts.patched())
+        return patched or cache.failure or idle_reason(cache)
 
 
 def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:

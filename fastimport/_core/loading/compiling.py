@@ -5,11 +5,13 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.loading.warning_filters import insists_on, noting_warnings
 from fastimport._core.state import active
+from fastimport._core.stock.modules import current_import
 from fastimport._core.stock.names import FROZEN_CODE, CodeType, SourceFileLoader, external
 from fastimport._core.stock.pyc import relocate
 from fastimport._core.stock.watch import compiler_parts
+from fastimport._core.stores.bundles import Bundle, open_bundles
 from fastimport._core.stores.directory import Cache
-from fastimport._core.stores.entries import FORMAT, key_for
+from fastimport._core.stores.entries import FORMAT, SOURCE, WARNED, digest, key_for
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
@@ -31,18 +33,14 @@ def compile_source(
 ) -> CodeType:
     """Return compiler(source, path, *rest), from the cache if there is one."""
     cache = active.cache
-    key = None if cache is None or compiler_parts.patched() else code_key(source)
+    key = None if cache is None or compiler_parts.patched() else code_key(source, b"")
     if cache is None or key is None:
         counters.compiles += 1
         return compiler(source, path, *rest)
-    code = load_code(cache, key, path)
-    if code is not None:
-        counters.cache_hits += 1
-        return code
-    counters.compiles += 1
-    counters.cache_misses += 1
-    code, warned = noting_warnings(compiler, source, path, *rest)
-    store_code(cache, key, code, warned)
+    code = load_code(cache, key, path, SOURCE)
+    if code is None:
+        code, warned = noting_warnings(compiler, (source, path, *rest), {})
+        store_code(cache, key, code, SOURCE, warned)
     return code
 
 
@@ -50,13 +48,13 @@ def warm(cache: Cache, source: bytes, path: str) -> str:
     """Store a file's code ahead of its import, and return what came of it."""
     if compiler_parts.patched():
         return "patched"
-    key = code_key(source)
+    key = code_key(source, b"")
     if key is None:
         return "other codec"
-    if load_code(cache, key, path) is not None:
+    if load_code(cache, key, path, SOURCE) is not None:
         return "already cached"
-    code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, source, path)
-    return "compiled" if store_code(cache, key, code, warned) else "not stored"
+    code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, (source, path), {})
+    return "compiled" if store_code(cache, key, code, SOURCE, warned) else "not stored"
 
 
 def compiler_identity() -> bytes:
@@ -84,31 +82,85 @@ def names_a_codec(source: bytes) -> bool:
     return False
 
 
-def code_key(source: bytes) -> bytes | None:
+def code_key(source: object, context: bytes) -> bytes | None:
     """Return the key for a source's code, or None if that must not be cached."""
     if type(source) is not bytes or names_a_codec(source):
         return None
     try:
-        return key_for(attempt(compiler_identity), source)
+        return key_for(attempt(compiler_identity) + context, source)
     except Refused:
         return None
 
 
-def load_code(cache: Cache, key: bytes, filename: str) -> CodeType | None:
+def load_code(cache: Cache, key: bytes, filename: str, kind: int) -> CodeType | None:
+    """Return cached code, or None if the caller must compile. Both are counted."""
     body = cache.read(key)
-    if body is None or (body[0] and insists_on(SyntaxWarning, DeprecationWarning, BytesWarning)):
-        return None
-    try:
-        code = attempt(system.loads, body[1:])
-    except Refused:
-        return None
-    relocate(code, filename)
-    return code
+    # Only a source file's warnings are allowed to show once, as with a .pyc.
+    if body is not None and not (body[0] & WARNED and (kind != SOURCE or wants_warnings())):
+        try:
+            code = attempt(system.loads, body[1:])
+        except Refused:
+            pass
+        else:
+            counters.cache_hits += 1
+            relocate(code, filename)
+            return code
+    counters.cache_misses += 1
+    counters.compiles += 1
+    return None
 
 
-def store_code(cache: Cache, key: bytes, code: CodeType, warned: bool) -> bool:
+def wants_warnings() -> bool:
+    return insists_on(SyntaxWarning, DeprecationWarning, BytesWarning)
+
+
+def store_code(cache: Cache, key: bytes, code: CodeType, kind: int, warned: bool) -> bool:
+    if not cache.writable or (warned and kind != SOURCE):
+        return False
     try:
-        body = bytes([warned]) + attempt(system.dumps, code) if cache.writable else b""
+        body = bytes([kind + WARNED * warned]) + attempt(system.dumps, code)
     except Refused:  # as when the code is nested too deeply
         return False
+    cache.python = python_name()
     return cache.write(key, body, code.co_filename)
+
+
+def current_bundle(cache: Cache) -> Bundle | None:
+    """Return the bundle of the module that this thread is importing. Later text is user data."""
+    current = current_import()
+    if current is None:
+        return None
+    module, lock = current
+    bundle = open_bundles.get(module)
+    if bundle is None or bundle.lock is not lock or bundle.cache is not cache:
+        try:
+            bundle = open_bundles[module] = Bundle(cache, attempt(compiler_identity), module, lock)
+        except Refused:
+            return None
+        cache.python = python_name()
+    return bundle
+
+
+def python_name() -> str:
+    """Name the interpreters that can use this one's entries."""
+    if not identities:
+        compiler_identity()
+    version, optimize = BUILD[2].partition(" ")[0], BUILD[3]
+    return f"{version}{'-' * bool(optimize)}{'O' * optimize}-{digest(b'', identities[0])[:4].hex()}"
+
+
+def other_pythons(cache: Cache) -> str | None:
+    """Say so if only other interpreters have stored entries."""
+    pythons = cache.pythons()
+    if not pythons or python_name() in pythons:
+        return None
+    return f"its entries are for another Python ({', '.join(pythons)}), not for {python_name()}"
+
+
+def idle_reason(cache: Cache) -> str | None:
+    """Say why a cache that cannot be filled has served nothing."""
+    if cache.writable or counters.cache_hits or counters.regex_hits or counters.generated_hits:
+        return None
+    if counters.cache_misses and not cache.pythons():
+        return "it is read-only and has served nothing: it is empty, or for another Python"
+    return other_pythons(cache)

@@ -1,5 +1,6 @@
 """Making a module from its spec."""
 
+from fastimport._core.compilers.interception import await_module, awaited
 from fastimport._core.counters import counters
 from fastimport._core.loading.collector import spare_older_generations
 from fastimport._core.state import Feature, state
@@ -28,6 +29,8 @@ def init_module(spec: ModuleSpec, module: ModuleType, *, override: bool = False)
     """Stand in for the function that gives every module its attributes, whatever its loader."""
     if state.enabled:
         spare_older_generations()
+        if awaited:
+            await_module(spec)
         if (
             not override
             and is_from_source(spec)

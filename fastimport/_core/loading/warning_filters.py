@@ -53,16 +53,18 @@ class Spy:
         self.match = self.messages.append
 
 
-def noting_warnings(function: "Callable[..., Result]", *arguments: object) -> "tuple[Result, bool]":
-    """Return function(*arguments), and whether it may have warned."""
+def noting_warnings(
+    function: "Callable[..., Result]", args: tuple[object, ...], kwargs: dict[str, object]
+) -> "tuple[Result, bool]":
+    """Return function(*args, **kwargs), and whether it may have warned."""
     filters = warning_filters()
     if filters is None:
-        return function(*arguments), True
+        return function(*args, **kwargs), True
     spy = Spy()
     rule = ("ignore", spy, Warning, None, 0)
     try:
         filters.insert(0, rule)
-        result = function(*arguments)
+        result = function(*args, **kwargs)
         for other in filters[:] if warning_filters() is filters else []:
             if other is rule:
                 return result, bool(spy.messages)

@@ -17,6 +17,16 @@ def imports_under_way() -> "dict[str, ref[object]]":
     return bootstrap._module_locks.copy()
 
 
+def current_import() -> "tuple[str, ref[object]] | None":
+    """Return the name and the lock of this thread's innermost import."""
+    locks = imports_under_way()
+    thread = bootstrap._thread.get_ident() if locks else None
+    for name in reversed(locks):
+        if getattr(locks[name](), "owner", None) == thread and type(name) is str:
+            return name, locks[name]
+    return None
+
+
 def is_from_source(spec: ModuleSpec) -> bool:
     """Say whether this is the spec of a .py file, as a finder has just made it."""
     return (

@@ -44,6 +44,7 @@ class _Bootstrap(ModuleType):
     def _find_spec_legacy(self, finder: object, name: str, path: object) -> Any: ...
 
 class _External(ModuleType):
+    SourcelessFileLoader: type
     MAGIC_NUMBER: bytes
     BYTECODE_SUFFIXES: list[str]
     SOURCE_SUFFIXES: list[str]

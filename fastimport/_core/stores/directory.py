@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from os import stat_result
 
 SUFFIX = ".fic"
+MARK = "for-python-"
 SHARDS = 64
 DEFAULT_LIMIT = 1 << 30
 BLOCK = 4096
@@ -63,6 +64,7 @@ class Cache:
         self.user = 0 if WINDOWS else system.geteuid()
         self.now = float("inf")  # by the file system's clock, when we last saw it
         self.failure: str | None = None  # of the last write
+        self.python = self.marked = ""  # the interpreter that writes, and whether that is noted
         try:
             make_directory(directory)
             status = system.stat(f"{directory}{SEPARATOR}.")
@@ -86,6 +88,17 @@ class Cache:
 
     def entries(self) -> list[tuple[float, int, str]]:
         return [entry for shard in self.shards() for entry in entries_in(shard)]
+
+    def pythons(self) -> list[str]:
+        """Name the interpreters that have stored entries. Each has left an empty directory."""
+        try:
+            names = attempt(system.listdir, self.directory)
+        except Refused:
+            return []
+        return sorted([name.removeprefix(MARK) for name in names if name.startswith(MARK)])
+
+    def mark(self, python: str) -> str:
+        return f"{self.directory}{SEPARATOR}{MARK}{python}"
 
     def path(self, key: bytes) -> str:
         return f"{self.shard(key[0])}{SEPARATOR}{key[:8].hex()}{SUFFIX}"
@@ -112,13 +125,15 @@ class Cache:
                 self.now = 0
         return data
 
-    def write(self, key: bytes, body: bytes, source: str) -> bool:
-        """Write an entry whole or not at all, and say which. It is as private as *source*."""
+    def write(self, key: bytes, body: bytes, source: str | None) -> bool:
+        """Write an entry whole or not at all, and say which. Only *source*'s readers see it."""
         data = entry_with(key, body)
         if not self.writable:
             return False
         if on_disk(len(data)) > self.limit // SHARDS - BLOCK:
-            self.failure = f"{source} is too large for it; raise FASTIMPORT_CACHE_SIZE"
+            self.failure = (
+                f"{source or 'an entry'} is too large for it; raise FASTIMPORT_CACHE_SIZE"
+            )
             return False
         try:
             attempt(self.write_file, key, data, source, attempt(system.urandom, 8))
@@ -128,13 +143,12 @@ class Cache:
         self.failure = None
         return True
 
-    def write_file(self, key: bytes, data: bytes, source: str, chance: bytes) -> None:
+    def write_file(self, key: bytes, data: bytes, source: str | None, chance: bytes) -> None:
         shard = self.shard(key[0])
-        if not system.access(shard, 0):
-            try:
-                system.mkdir(shard, self.mode)
-            except FileExistsError:
-                pass
+        self.make(shard)
+        if self.marked != self.python:
+            self.make(self.mark(self.python))
+            self.marked = self.python
         # Counting a shard is slow, and no process knows what the others have added. Left to
         # chance, it happens once for each sixteenth of its share that they all add.
         size = on_disk(len(data))
@@ -150,8 +164,15 @@ class Cache:
                 remove_file(temporary)
             raise
 
-    def mode_for(self, source: str, shard: str) -> int:
-        if WINDOWS or not self.mode & 0o044:
+    def make(self, directory: str) -> None:
+        if not system.access(directory, 0):
+            try:
+                system.mkdir(directory, self.mode)
+            except FileExistsError:
+                pass
+
+    def mode_for(self, source: str | None, shard: str) -> int:
+        if WINDOWS or source is None or not self.mode & 0o044:
             return 0o600
         status = system.stat(shard)
         # Systems differ in whose group a new file gets, and an access list would add to the group.

@@ -6,6 +6,9 @@ docs/cache.md describes the format and the reasons for it.
 from fastimport._core.system.borrowed import system
 
 FORMAT = b"fic\x01"
+# The first byte of a body. Code adds WARNED to it if compiling gave a warning.
+SOURCE, ZIPPED, REWRITTEN, BUNDLE = 0, 2, 4, 6
+WARNED = 1
 
 
 def digest(key: bytes, data: "bytes | memoryview") -> bytes:
@@ -31,3 +34,13 @@ def body_of(key: bytes, entry: bytes) -> memoryview | None:
     """Return an entry's body, unless it is damaged or belongs to another key."""
     body = memoryview(entry)[12:]
     return body if entry[:12] == FORMAT + checksum(key, body) else None
+
+
+def kinds_in(entry: bytes) -> dict[str, int]:
+    """Count what an entry holds, going by its first 17 bytes."""
+    kind = entry[12] & ~WARNED if entry[:4] == FORMAT and entry[12:] else None
+    if kind == BUNDLE:
+        counts = [int.from_bytes(entry[start : start + 2], "little") for start in (13, 15)]
+        return {"regex": counts[0], "generated": counts[1]}
+    names: dict[int | None, str] = {SOURCE: "source", ZIPPED: "zip", REWRITTEN: "pytest"}
+    return {names.get(kind, "unreadable"): 1}

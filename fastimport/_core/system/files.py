@@ -77,15 +77,18 @@ def audience(source: str, group: int | None) -> int:
     """Return the read bits for a copy of a file, so that it shows nobody anything new."""
     bits, path = 0o044, ""
     names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
-    for depth, name in enumerate(names, 1):
+    for name in names:
         path = f"{path}/{name}"
         status = system.stat(path)
+        is_directory = status.st_mode & 0o170000 == 0o040000
         # A directory must be searchable, and the file itself readable.
-        allowed = (status.st_mode if depth == len(names) else status.st_mode << 2) & 0o044
+        allowed = (status.st_mode << 2 if is_directory else status.st_mode) & 0o044
         if has_access_list(path):
             return 0
         if allowed != 0o044:
             bits &= allowed & 0o040 if status.st_gid == group else 0
+        if not is_directory:  # If the path goes on, this is an archive.
+            break
     return bits
 
 

@@ -1,0 +1,91 @@
+"""The small things that one module compiles as it is imported, kept together in one entry.
+
+Each would compile about as fast as a file of its own opens. The text may be a secret that the
+program has put together, so each item is scrambled with a hash of it, and the entry is private.
+"""
+
+from fastimport._core.stores.entries import BUNDLE, key_for
+from fastimport._core.system.borrowed import Refused, attempt, system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from weakref import ref
+
+    from fastimport._core.stores.directory import Cache
+
+REGEX, GENERATED = b"r", b"g"
+# Some programs live inside an import.
+MOST_ITEMS = 4000
+MOST_BYTES = 4 << 20
+NONCE = 8
+
+open_bundles: "dict[str, Bundle]" = {}  # by the name of the module, while it is being imported
+
+
+def scrambled(secret: bytes, data: bytes) -> bytes:
+    """Combine *data* with a stream of hashes of *secret*. Doing it again undoes it."""
+    size, hash_of = len(data), system.source_hash
+    stream = b"".join([hash_of(block, secret) for block in range(size // 8 + 1)])[:size]
+    mixed = int.from_bytes(data, "little") ^ int.from_bytes(stream, "little")
+    return mixed.to_bytes(size, "little")
+
+
+class Bundle:
+    def __init__(self, cache: "Cache", identity: bytes, module: str, lock: "ref[object]") -> None:
+        self.cache, self.identity, self.module, self.lock = cache, identity, module, lock
+        self.key = key_for(identity + b"bundle", module.encode("utf-8", "surrogatepass"))
+        self.stored: dict[bytes, bytes] = {}  # scrambled, by kind and hash
+        self.used: dict[bytes, bytes] = {}  # the same, as this import has found or added them
+        self.plain: dict[bytes, bytes] = {}  # marshalled, by text
+        self.added = 0
+        body = cache.read(self.key)
+        if body is not None:
+            self.stored = attempt(system.loads, body[5:])
+        self.ending = type(lock)(lock(), self.finish)
+
+    def get(self, kind: bytes, text: bytes) -> object:
+        data = self.plain.get(kind + text)
+        if data is None:
+            secret, name = self.names_for(kind, text)
+            item = self.stored.get(name)
+            if item is None:
+                return None
+            self.used[name] = item
+            data = self.plain[kind + text] = scrambled(secret + item[:NONCE], item[NONCE:])
+        try:
+            return attempt(system.loads, data)
+        except Refused:
+            return None
+
+    def put(self, kind: bytes, text: bytes, value: object) -> None:
+        if self.cache.writable and len(self.used) < MOST_ITEMS and self.added < MOST_BYTES:
+            try:
+                data, nonce = attempt(system.dumps, value), attempt(system.urandom, NONCE)
+            except Refused:
+                return
+            secret, name = self.names_for(kind, text)
+            self.used[name] = nonce + scrambled(secret + nonce, data)
+            self.plain[kind + text] = data
+            self.added += len(data) + len(text)
+
+    def names_for(self, kind: bytes, text: bytes) -> tuple[bytes, bytes]:
+        """Return what an item is scrambled with, and what it is filed under."""
+        secret = key_for(self.identity + kind, text)
+        return secret, kind + system.source_hash(-1, secret)
+
+    def finish(self, _: object) -> None:
+        if open_bundles.get(self.module) is self:
+            del open_bundles[self.module]
+        del self.ending
+        if not self.added:
+            return
+        # Other programs and versions use other items, but those that differ on each run must go.
+        others = [pair for pair in self.stored.items() if pair[0] not in self.used]
+        items = dict(others[-len(self.used) - 32 :]) | self.used
+        regexes = len([name for name in items if name.startswith(REGEX)])
+        counts = regexes.to_bytes(2, "little") + (len(items) - regexes).to_bytes(2, "little")
+        try:
+            body = bytes([BUNDLE]) + counts + attempt(system.dumps, items)
+        except Refused:
+            return
+        self.cache.write(self.key, body, None)
