@@ -4,7 +4,7 @@ from html import escape
 
 from benchmarks.applications.timing import estimate
 
-RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled")
+RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled", "stock's second run")
 
 
 def gap_closed(stock, flat, ours):

@@ -2,10 +2,15 @@
 
 import copy
 import itertools
+import shutil
 import sys
+import tempfile
+import zipapp
+import zipfile
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from benchmarks.applications.workspace import HERE, pip_install, say
 from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
@@ -14,6 +19,8 @@ from tests.venvs import Venv, run
 
 ON = {"FASTIMPORT": "1"}
 FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
+PYTEST = ["pytest", "pluggy", "iniconfig", "packaging", "pygments"]
+ZIPPED = "certifi charset_normalizer click idna pygments requests rich urllib3".split()
 HITS = ("cache_hits",)
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -29,6 +36,17 @@ class Contestant:
 
     def environment(self, program):
         return self.site.environment(**self.settings | self.prepare(program))
+
+
+def with_caches(site, counters, **more):
+    """Return a contestant whose cache is empty before each run, and one whose cache is warm."""
+
+    def empty(program):
+        return {"FASTIMPORT_CACHE": tempfile.mkdtemp(dir=site.root)}
+
+    warm = ON | {"FASTIMPORT_CACHE": site.root / "cache"}
+    yield Contestant("empty cache", site, ON, empty, **more)
+    yield Contestant("warm cache", site, warm, counters=counters, **more)
 
 
 def pycds(workspace):
@@ -86,6 +104,7 @@ def venv(workspace):
         Contestant("stock", site),
         Contestant("defer_gc=False", site, ON | {"FASTIMPORT_DEFER_GC": "0"}),
         Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+        *with_caches(site, ("regex_hits", "generated_hits")),
     ]
 
 
@@ -96,6 +115,7 @@ def torch(workspace):
     yield [
         Contestant("stock", site),
         Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+        *with_caches(site, ("regex_hits", "generated_hits")),
     ]
 
 
@@ -142,6 +162,64 @@ def container(workspace):
 
 
 @contextmanager
+def collection(workspace):
+    """pytest collects tests in a new checkout and a new venv"""
+    fresh, used = (workspace.site_of(PYTEST, name) for name in ("fresh", "used"))
+    for site in (fresh, used):
+        layouts.place(workspace.source_of("networkx"), site.root / "networkx")
+        layouts.write(site.root / "assertions", {f"test_{n}.py": assertions(n) for n in range(20)})
+
+    def forget_bytecode(program):
+        for directory in list(fresh.root.rglob("__pycache__")):
+            if directory.parent != fresh.packages and "fastimport" not in directory.parts[-4:]:
+                shutil.rmtree(directory)
+        return {}
+
+    def collecting(name, site, settings=(), counters=()):
+        def arguments(program):
+            checkout = site.root / program.stem
+            options = ["-qq", "--disable-warnings", "-c", "/dev/null", "-p", "no:cacheprovider"]
+            return ["-m", "pytest", "--collect-only", *options, "--rootdir", checkout, checkout]
+
+        prepare = forget_bytecode if site is fresh else lambda program: {}
+        return Contestant(name, site, dict(settings), prepare, counters, arguments)
+
+    warm = ON | {"FASTIMPORT_CACHE": fresh.root / "cache"}
+    yield [
+        collecting("stock", fresh),
+        collecting("warm cache", fresh, warm, ("pytest_hits",)),
+        collecting("warm cache, -B", fresh, warm | NO_WRITING, ("pytest_hits",)),
+        collecting("stock's second run", used),
+    ]
+
+
+def assertions(seed):
+    check = "    assert sorted(data)[{1}] + len(data) == data.get({0}, {1}) or not data\n"
+    tests = (f"def test_{n}(data={{}}):\n" + check.format(seed, n) * 4 for n in range(20))
+    return "".join(tests)
+
+
+@contextmanager
+def zipped(workspace):
+    """A zipapp without bytecode"""
+    site, tree = workspace.site_of([], "zipped"), workspace.sites / "zipped/tree"
+    for name in ZIPPED:
+        layouts.place(workspace.source_of(name), tree)
+    shutil.copy(HERE / "archived.py", tree / "__main__.py")
+    source, compiled = site.root / "source.pyz", site.root / "compiled.pyz"
+    zipapp.create_archive(tree, source, compressed=True)
+    with zipfile.ZipFile(shutil.copy(source, compiled), "a", zipfile.ZIP_DEFLATED) as archive:
+        run(site.executable, "-m", "compileall", "-qb", "--invalidation-mode=unchecked-hash", tree)
+        for path in tree.rglob("*.pyc"):
+            archive.write(path, path.relative_to(tree))
+    yield [
+        Contestant("stock", site, arguments=lambda program: [source]),
+        *with_caches(site, ("zip_hits",), arguments=lambda program: [source]),
+        Contestant("precompiled", site, arguments=lambda program: [compiled]),
+    ]
+
+
+@contextmanager
 def slow(workspace):
     """A prefix per package on a file system that caches no attributes"""
     if not HAS_BINDFS:
@@ -160,5 +238,10 @@ def slow(workspace):
 
 
 # With the rounds that each gets by default: small differences need more.
-SETUPS = {pythonpath: 9, bazel: 5, venv: 31, torch: 21, sandbox: 3, container: 3, slow: 1}
-OWN_PROGRAMS = {torch: [HERE / "learning.py"]}
+SETUPS = {pythonpath: 9, bazel: 5, venv: 21, torch: 11, sandbox: 3, container: 5}
+SETUPS |= {collection: 3, zipped: 11, slow: 1}
+OWN_PROGRAMS = {
+    torch: [HERE / "learning.py"],
+    collection: [Path("networkx"), Path("assertions")],
+    zipped: [HERE / "archived.py"],
+}

@@ -99,3 +99,13 @@ class Workspace:
         site = probed_venv(self.sites / kept.name)
         layouts.place(kept, site.packages)
         return site
+
+    def source_of(self, distribution):
+        return self.root / "source" / distribution
+
+    def site_of(self, distributions, name):
+        """Make a venv of a few of our distributions, without .pyc files."""
+        site = probed_venv(self.sites / name)
+        for distribution in distributions:
+            layouts.place(self.source_of(distribution), site.packages)
+        return site
