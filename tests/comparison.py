@@ -110,9 +110,13 @@ class Comparison:
         return expected
 
 
+def is_source_entry(path):
+    return path.read_bytes()[12] < 2
+
+
 def assert_cache_served(cache, counters):
     """What a second run had to compile, the first has stored, unless it did not compile."""
-    if cache and counters["cache_misses"] and any(Path(cache).glob("*/*")):
+    if cache and counters["cache_misses"] and any(map(is_source_entry, Path(cache).glob("*/*"))):
         assert counters["cache_hits"]
 
 

@@ -305,7 +305,7 @@ def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, 
     fastimport.enable(cache=cache)
     for number in range(1500):
         load(source := f"value = {number}, {'x' * 2000!r}")
-    taken = sum(path.stat().st_blocks * 512 for path in [*entries(cache), *cache.iterdir()])
+    taken = sum(path.stat().st_blocks * 512 for path in [*entries(cache), *cache.glob("??")])
     assert 2**19 < taken <= 2**20
     assert load(source)[1] and all((cache / name).exists() for name in strangers)
 

@@ -200,11 +200,12 @@ def test_cache_warm_info_and_clear(venv, root):
     program = "import fastimport, a; print(fastimport.stats().cache_hits)"
     assert venv.python("-Bc", program, **settings).stdout == "2\n"
     assert "SyntaxError" in venv.python("-Werror", "-Bc", program, check=False, **settings).stderr
-    assert json.loads(venv.fastimport("cache", "info", "--json", **cache).stdout)["entries"] == 2
+    info = json.loads(venv.fastimport("cache", "info", "--json", **cache).stdout)
+    assert info["kinds"]["source"] == 2 and len(info["pythons"]) == 1
 
     strangers = {"notes.txt": "", "00/notes.fic": "", f"mine/{'0' * 16}.fic": ""}
     layouts.write(root / "cache", strangers)
-    assert "Removed 2 entries" in venv.fastimport("cache", "clear", **cache).stdout
+    assert f"Removed {info['entries']} entries" in venv.fastimport("cache", "clear", **cache).stdout
     left = {str(p.relative_to(root / "cache")) for p in (root / "cache").rglob("*") if p.is_file()}
     assert left == set(strangers)
 

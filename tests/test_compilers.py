@@ -123,7 +123,8 @@ def test_cached_patterns_equal_fresh_ones(fastimport, root):
             return
         first, hits = compile_in_an_import(*arguments), fastimport.stats().regex_hits
         second = compile_in_an_import(*arguments)
-        assert fastimport.stats().regex_hits == hits + 1
+        may_warn = "||" in pattern or (as_bytes and "(?P" in pattern)
+        assert fastimport.stats().regex_hits == hits + 1 or may_warn
         # Patterns are equal if their flags and their compiled code are.
         assert first == second == fresh
         assert (second.groups, second.groupindex) == (fresh.groups, fresh.groupindex)
@@ -173,7 +174,7 @@ def test_generated_classes(as_stock, name, flags):
         import {name}
         C = {GENERATORS[name]}
         print(C(1), C(1) == C(1, 2))
-        for function in vars(C).values():
+        for function in list(vars(C).values()):
             function = getattr(function, "__func__", function)
             if code := getattr(function, "__code__", None):
                 print(code.co_filename, code.co_flags, code.co_code, function.__annotations__)
@@ -244,6 +245,7 @@ def test_entry_stays_small_where_patterns_differ_on_each_run(fastimport, root):
     for _ in range(12):
         with mock.patch.dict(sys.modules), fresh_import_system([str(root)]):
             importlib.import_module("m")
+        fastimport.disable(), fastimport.enable(cache=root / "cache")
         sizes.append(len(stored(root)))
     assert sizes[0] < sizes[5] == pytest.approx(sizes[-1], rel=0.02)
 
@@ -254,11 +256,71 @@ def test_program_that_lives_inside_an_import_holds_a_bounded_bundle(run, root):
     assert 3900 < run("import m")[1].regex_hits < 4100
 
 
-def test_bundle_is_stored_as_its_import_ends(run, root, python):
-    layouts.write(root, {"m.py": "import re; re.compile('kept')"})
+def test_bundle_is_stored_when_the_next_module_loads(run, root, python):
+    layouts.write(root, {"m.py": "import re; re.compile('kept')", "next.py": ""})
     run("")
-    python("-Bc", "import m, os; os._exit(0)", FASTIMPORT="1", FASTIMPORT_CACHE="cache")
+    python("-Bc", "import m, next, os; os._exit(0)", FASTIMPORT="1", FASTIMPORT_CACHE="cache")
     assert run("import m")[1].regex_misses == 0
+
+
+def test_signal_while_a_bundle_is_stored_reaches_the_program(run, root):
+    layouts.write(root, {"m.py": "import re; re.compile('new')", "next.py": ""})
+    program = """
+        import signal, sys, m
+        once = [signal.SIGINT]
+        def hook(event, arguments):
+            event == "os.rename" and once and signal.raise_signal(once.pop())
+        sys.addaudithook(hook)
+        try:
+            import next
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert run(program)[0] == "interrupted\n"
+
+
+def test_audit_hook_that_uses_a_regex(as_stock):
+    program = """
+        import re, sys
+        depth = [0, 0]
+        def hook(event, arguments):
+            depth[:] = depth[0] + 1, max(depth)
+            re.search("open|marshal", event)
+            depth[0] -= 1
+        sys.addaudithook(hook)
+        import m
+        print(depth[1] < 4)
+    """
+    assert as_stock("import re; re.compile('a')", program=program)[0] == "True\n"
+
+
+@pytest.mark.parametrize(
+    "patch",
+    ["SubPattern.getwidth = lambda self: (9, 9)", r"CATEGORIES[r'\w'] = p.CATEGORIES[r'\d']"],
+)
+def test_patched_parser_spoils_no_entry(run, root, patch):
+    layouts.write(root, {"m.py": r"import re; print(bool(re.search(r'a\w+', 'abb')))"})
+    output, counters = run(f"import re._parser as p; p.{patch}; import m")
+    assert output == "False\n" and "patched" in counters.obstacles["regexes"]
+    assert run("import m")[0] == "True\n"
+
+
+def test_hashable_attrs_class_leaves_a_warm_cache_alone(as_stock):
+    _, _, warm = as_stock(
+        "import attr; attr.make_class('C', ['a'], frozen=True, hash=True)", "-Wignore"
+    )
+    assert warm.generated_hits and not warm.generated_misses
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs another user")
+def test_bundles_that_another_user_cannot_read_are_named(run, root):
+    layouts.write(root, {"m.py": "import re; re.compile('a')", "cache/": ""}).joinpath(
+        "cache"
+    ).chmod(0o755)
+    run("import m")
+    (root / "report").chmod(0o666)
+    _, counters = run("os.setuid(65534); fastimport.enable(); import m")
+    assert counters.cache_hits and "chmod" in counters.obstacles["cache"]
 
 
 def test_damaged_entries_cost_a_recompile(as_stock, run, root):

@@ -134,3 +134,18 @@ def test_unknown_version_is_left_alone(python):
     """
     output = python("-c", program, FASTIMPORT="1", FASTIMPORT_CACHE="cache").stdout
     assert output.startswith("function") and "pytest 10.0.0" in output
+
+
+@pytest.mark.slow
+def test_suite_of_a_real_project(python, root):
+    run(sys.executable, "-m", "pip", "install", "--no-compile", "--target", root, "networkx==3.5")
+    layouts.write(root, {"reporting.py": CONFTEST.replace('["plugin"]', "[]")})
+    settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPORT": "report", "FASTIMPORT_CACHE": "c"}
+    command = ("-Bm", "pytest", "-vp", "reporting", "networkx/classes", "networkx/utils")
+    stock, empty, warm = (
+        re.findall(r"^\S+::\S+ [A-Z]+", python(*command, FASTIMPORT=on, **settings).stdout, re.M)
+        for on in "011"
+    )
+    assert stock == empty == warm and len(stock) > 1000
+    counters = json.loads((root / "report").read_text().splitlines()[-1])
+    assert counters["pytest_hits"] > 20 and counters["regex_hits"] and not counters["pytest_misses"]

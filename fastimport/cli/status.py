@@ -84,7 +84,11 @@ def cache_trouble(directory: str | None) -> list[str]:
         return [f"The {error}."]
     if reason := _core.other_pythons(cache):
         remedy = "Programs will fill it" if cache.writable else "Warm it with this very interpreter"
-        return [f"The cache has nothing to give: {reason}. {remedy}."]
+        return [f"The cache may not serve: {reason}. {remedy}."]
+    if not cache.pythons() and any(map(os.path.isdir, cache.shards())) and cache.entries():
+        return [
+            "The cache's entries may be for another Python. `fastimport cache warm` settles it."
+        ]
     if all(os.access(shard, os.X_OK) for shard in cache.shards() if os.path.exists(shard)):
         return []
     return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]

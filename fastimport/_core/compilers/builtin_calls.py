@@ -47,6 +47,8 @@ class Generating(Builtin):
     def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
         if self.name == "compile":
             is_usual = len(args) == 3 and {*map(type, args)} == {str}
+            # attrs writes a number into this method that differs in each process.
+            is_usual = is_usual and "def __hash__" not in args[0]
         else:  # Unlike compile(), eval() skips leading spaces.
             is_usual = len(args) > 1 and type(args[0]) is str and not args[0][:1].isspace()
         bundle = current_bundle(cache) if is_usual and not kwargs else None

@@ -3,6 +3,7 @@
 import sys
 
 from fastimport._core.state import Feature, active, state
+from fastimport._core.stock.modules import this_thread
 from fastimport._core.stock.names import (
     FunctionType,
     ModuleSpec,
@@ -31,13 +32,23 @@ class Interceptor:
         self.original: Any = self.namespace.get(name)  # None for a builtin
         self.expected: list[tuple[Mapping[str, object], str, object]] = []
         self.unknown: str | None = None  # what keeps us out for good
-        self.__module__ = "builtins"  # For tools that sort a module's names by their origin.
+        self.busy: set[int] = set()  # the threads that are in here, and whose audit hooks may be
+        self.__module__, self.__name__ = "builtins", name  # for tools that look at a module's names
 
     def __call__(self, *args: object, **kwargs: object) -> object:
-        cache = active.cache
-        if state.enabled and cache is not None and self.patched() is None:
+        cache, thread = active.cache, this_thread()
+        if not state.enabled or cache is None or thread in self.busy or self.patched():
+            return self.pass_on(args, kwargs)
+        return self.serve_alone(thread, cache, args, kwargs)
+
+    def serve_alone(
+        self, thread: int, cache: "Cache", args: "Arguments", kwargs: "Keywords"
+    ) -> object:
+        try:
+            self.busy.add(thread)
             return self.serve(cache, args, kwargs)
-        return self.pass_on(args, kwargs)
+        finally:
+            self.busy.discard(thread)
 
     def is_in_place(self) -> bool:
         return self.namespace.get(self.name) is self
@@ -100,6 +111,8 @@ class Compiler(Feature):
     def intercept(self, target: str, module: ModuleType) -> None:
         earlier = self.interceptors.get(target)
         if earlier is None or module.__dict__.get(earlier.name) is not earlier:
+            if earlier is not None:
+                earlier.leave()
             interceptor = self.interceptors[target] = self.targets[target](module)
             if interceptor.unknown is None:
                 module.__dict__[interceptor.name] = interceptor

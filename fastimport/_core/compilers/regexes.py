@@ -1,5 +1,7 @@
 """Regular expressions. What `re` makes of a pattern is the arguments for `_sre.compile`."""
 
+import sys
+
 from fastimport._core.compilers.interception import Compiler, Interceptor
 from fastimport._core.counters import counters
 from fastimport._core.loading.compiling import current_bundle
@@ -19,14 +21,21 @@ RE_COMPILE_NAMES = """
     isstring _parser parse _code SRE_FLAG_DEBUG print dis state groupdict groups items _sre compile
     flags tuple
 """
-# Only patterns with these can warn, and a second warning from one line never reaches our filter.
-MAY_WARN = (b"[[", b"--", b"&&", b"~~", b"||", b"(?(", b"(?P")
+
+
+def may_warn(text: bytes, is_bytes: bool) -> bool:
+    """A second warning from one line never reaches our filter, so go by the pattern's look too."""
+    in_sets = text.partition(b"[")[2]
+    if any(token in in_sets for token in (b"--", b"&&", b"~~", b"||")):
+        return True
+    has_odd_name = sys.version_info < (3, 12) and is_bytes and b"(?P" in text and not text.isascii()
+    return b"[[" in text or b"(?(" in text or has_odd_name
 
 
 class RegexCompile(Interceptor):
     def __init__(self, module: ModuleType) -> None:
         Interceptor.__init__(self, module, "compile")
-        self.has_warned = False
+        self.tables: list[tuple[str, object, object]] = []
         stock, parser, engine = self.original, vars(module).get("_parser"), vars(module).get("_sre")
         names = stock.__code__.co_names if type(stock) is FunctionType else ["?"]
         if not (set(RE_COMPILE_NAMES.split()).issuperset(names) and parser and engine):
@@ -35,10 +44,21 @@ class RegexCompile(Interceptor):
         self.depend_on(vars(module), "re")
         self.depend_on(vars(parser), "re")
         self.depend_on(vars(engine), "re")
+        for name, value in list(vars(parser).items()):
+            if type(value) is type and value.__module__ == parser.__name__:
+                self.depend_on(vars(value), "re")
+            elif type(value) is dict and name in ("CATEGORIES", "ESCAPES", "FLAGS"):
+                self.tables.append((name, value, value.copy()))
         self.expected += [(vars(module), "_sre", engine), (vars(module), "_parser", parser)]
         self.build = engine.compile
         # The stock code, so with its warnings and tracebacks, but handing its result to us.
         self.translate = FunctionType(stock.__code__, vars(module) | {"_sre": self})
+
+    def patched(self) -> str | None:
+        for name, table, copy in self.tables:
+            if table != copy:
+                return name
+        return Interceptor.patched(self)
 
     def compile(self, *arguments: object) -> "tuple[object, Arguments]":
         return self.build(*arguments), arguments
@@ -54,6 +74,8 @@ class RegexCompile(Interceptor):
             text = b"%d s" % flags + pattern.encode("utf-8", "surrogatepass")
         else:
             text = b"%d b%b" % (flags, pattern)
+        if may_warn(text, type(pattern) is bytes):
+            return self.pass_on(args, kwargs)
         stored: Any = bundle.get(REGEX, text)
         if stored is not None:
             counters.regex_hits += 1
@@ -61,8 +83,7 @@ class RegexCompile(Interceptor):
 
         counters.regex_misses += 1
         (result, arguments), warned = noting_warnings(self.translate, args, {})
-        self.has_warned |= warned
-        if not warned and not (self.has_warned and any(map(text.__contains__, MAY_WARN))):
+        if not warned:
             _, final_flags, code, *groups = arguments
             bundle.put(REGEX, text, (final_flags, list(map(int, code)), *groups))
         return result

@@ -20,6 +20,7 @@ from fastimport._core.stock.pyc import (
     pycache_name,
 )
 from fastimport._core.stock.watch import compiler_parts, loader_parts
+from fastimport._core.stores.bundles import store_bundles
 from fastimport._core.system.borrowed import WINDOWS, system
 from fastimport._core.system.calls import source_stamp
 
@@ -55,6 +56,9 @@ class Caching(Feature):
     def install(self) -> None:
         if active.cache is not None:
             compiler_parts.patched()
+
+    def remove(self) -> None:
+        store_bundles(False)
 
     def obstacle(self) -> str | None:
         cache = active.cache

@@ -9,10 +9,9 @@ import sys
 
 from fastimport._core.counters import counters
 from fastimport._core.state import Feature, active
-from fastimport._core.stock.modules import imports_under_way
-from fastimport._core.stock.names import ModuleSpec
+from fastimport._core.stock.modules import imports_under_way, private_copy
 from fastimport._core.stock.places import module_place
-from fastimport._core.system.borrowed import BuiltinType, system
+from fastimport._core.system.borrowed import BuiltinType
 
 # Promoted objects bring no full collection nearer, so garbage among them waits. To bound it,
 # only this many are promoted for each module that there is. Real ones need up to half of that.
@@ -39,9 +38,8 @@ class Deferral(Feature):
         self.program_froze = self.spent = self.wanted = False
 
     def install(self) -> None:
-        if "gc" not in vars(self):  # A copy, which is not in sys.modules and which nobody patches.
-            self.gc = system.create_builtin(ModuleSpec("gc", None))
-            system.exec_builtin(self.gc)
+        if "gc" not in vars(self):
+            self.gc = private_copy("gc")
         self.program_froze = False
         self.wanted = active.defer_gc is not False and HAS_GENERATIONS
 

@@ -52,6 +52,8 @@ def warm(cache: Cache, source: bytes, path: str) -> str:
     if key is None:
         return "other codec"
     if load_code(cache, key, path, SOURCE) is not None:
+        cache.python = python_name()
+        cache.leave_mark()  # The first release left none.
         return "already cached"
     code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, (source, path), {})
     return "compiled" if store_code(cache, key, code, SOURCE, warned) else "not stored"
@@ -158,7 +160,9 @@ def other_pythons(cache: Cache) -> str | None:
 
 
 def idle_reason(cache: Cache) -> str | None:
-    """Say why a cache that cannot be filled has served nothing."""
+    """Say why a cache that cannot be filled does not serve."""
+    if cache.denied and not cache.writable:
+        return "some of its entries are private to its owner, who can share them by chmod -R a+rX"
     if cache.writable or counters.cache_hits or counters.regex_hits or counters.generated_hits:
         return None
     if counters.cache_misses and not cache.pythons():

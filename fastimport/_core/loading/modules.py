@@ -9,6 +9,7 @@ from fastimport._core.stock.modules import fill_in, is_blank, is_from_source
 from fastimport._core.stock.names import ModuleSpec, ModuleType
 from fastimport._core.stock.places import module_place
 from fastimport._core.stock.watch import module_parts
+from fastimport._core.stores.bundles import store_bundles
 
 
 class Making(Feature):
@@ -29,7 +30,8 @@ def init_module(spec: ModuleSpec, module: ModuleType, *, override: bool = False)
     """Stand in for the function that gives every module its attributes, whatever its loader."""
     if state.enabled:
         spare_older_generations()
-        if awaited:
+        if awaited:  # There is a cache.
+            store_bundles(True)
             await_module(spec)
         if (
             not override

@@ -4,6 +4,7 @@ import sys
 
 from fastimport._core.stock.names import ModuleSpec, ModuleType, bootstrap, external
 from fastimport._core.stock.pyc import bytecode_path_for, keeps_bytecode
+from fastimport._core.system.borrowed import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,15 +13,27 @@ if TYPE_CHECKING:
 SETS_CACHED = sys.version_info < (3, 15)
 
 
+def private_copy(name: str) -> ModuleType:
+    """Make a copy of a built-in module, which is not in sys.modules and which nobody patches."""
+    module = system.create_builtin(ModuleSpec(name, None))
+    system.exec_builtin(module)
+    return module
+
+
 def imports_under_way() -> "dict[str, ref[object]]":
     """Return each one's lock, which dies as the import ends. The outermost comes first."""
     return bootstrap._module_locks.copy()
 
 
+def this_thread() -> int:
+    """Identify it as the import locks do, which under gevent is by its greenlet."""
+    return bootstrap._thread.get_ident()
+
+
 def current_import() -> "tuple[str, ref[object]] | None":
     """Return the name and the lock of this thread's innermost import."""
     locks = imports_under_way()
-    thread = bootstrap._thread.get_ident() if locks else None
+    thread = this_thread()
     for name in reversed(locks):
         if getattr(locks[name](), "owner", None) == thread and type(name) is str:
             return name, locks[name]

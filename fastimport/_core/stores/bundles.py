@@ -4,6 +4,7 @@ Each would compile about as fast as a file of its own opens. The text may be a s
 program has put together, so each item is scrambled with a hash of it, and the entry is private.
 """
 
+from fastimport._core.stock.modules import private_copy
 from fastimport._core.stores.entries import BUNDLE, key_for
 from fastimport._core.system.borrowed import Refused, attempt, system
 
@@ -19,7 +20,8 @@ MOST_ITEMS = 4000
 MOST_BYTES = 4 << 20
 NONCE = 8
 
-open_bundles: "dict[str, Bundle]" = {}  # by the name of the module, while it is being imported
+open_bundles: "dict[str, Bundle]" = {}  # by the name of the module, until they are stored
+exit_hooks: list[object] = []
 
 
 def scrambled(secret: bytes, data: bytes) -> bytes:
@@ -41,7 +43,6 @@ class Bundle:
         body = cache.read(self.key)
         if body is not None:
             self.stored = attempt(system.loads, body[5:])
-        self.ending = type(lock)(lock(), self.finish)
 
     def get(self, kind: bytes, text: bytes) -> object:
         data = self.plain.get(kind + text)
@@ -67,16 +68,14 @@ class Bundle:
             self.used[name] = nonce + scrambled(secret + nonce, data)
             self.plain[kind + text] = data
             self.added += len(data) + len(text)
+            store_at_exit()
 
     def names_for(self, kind: bytes, text: bytes) -> tuple[bytes, bytes]:
         """Return what an item is scrambled with, and what it is filed under."""
         secret = key_for(self.identity + kind, text)
         return secret, kind + system.source_hash(-1, secret)
 
-    def finish(self, _: object) -> None:
-        if open_bundles.get(self.module) is self:
-            del open_bundles[self.module]
-        del self.ending
+    def store(self) -> None:
         if not self.added:
             return
         # Other programs and versions use other items, but those that differ on each run must go.
@@ -89,3 +88,15 @@ class Bundle:
         except Refused:
             return
         self.cache.write(self.key, body, None)
+
+
+def store_bundles(ended_only: bool) -> None:
+    """Store those whose import has ended. A callback on its lock would swallow Ctrl-C."""
+    for module, bundle in open_bundles.copy().items():
+        if not (ended_only and bundle.lock()) and open_bundles.pop(module, None) is bundle:
+            bundle.store()
+
+
+def store_at_exit() -> None:
+    if not exit_hooks:
+        exit_hooks.append(private_copy("atexit").register(store_bundles, False))

@@ -64,6 +64,7 @@ class Cache:
         self.user = 0 if WINDOWS else system.geteuid()
         self.now = float("inf")  # by the file system's clock, when we last saw it
         self.failure: str | None = None  # of the last write
+        self.denied = False  # whether we have met an entry that we may not read
         self.python = self.marked = ""  # the interpreter that writes, and whether that is noted
         try:
             make_directory(directory)
@@ -108,7 +109,8 @@ class Cache:
         path = self.path(key)
         try:
             return body_of(key, attempt(with_file, path, READ, 0, self.read_open_file, path))
-        except Refused:
+        except Refused as refusal:
+            self.denied |= type(refusal.args[0]) is PermissionError
             return None
 
     def read_open_file(self, descriptor: int, path: str) -> bytes:
@@ -146,9 +148,7 @@ class Cache:
     def write_file(self, key: bytes, data: bytes, source: str | None, chance: bytes) -> None:
         shard = self.shard(key[0])
         self.make(shard)
-        if self.marked != self.python:
-            self.make(self.mark(self.python))
-            self.marked = self.python
+        self.leave_mark()
         # Counting a shard is slow, and no process knows what the others have added. Left to
         # chance, it happens once for each sixteenth of its share that they all add.
         size = on_disk(len(data))
@@ -163,6 +163,11 @@ class Cache:
             if system.access(temporary, 0):
                 remove_file(temporary)
             raise
+
+    def leave_mark(self) -> None:
+        if self.marked != self.python:
+            self.make(self.mark(self.python))
+            self.marked = self.python
 
     def make(self, directory: str) -> None:
         if not system.access(directory, 0):
