@@ -68,6 +68,10 @@ class BuildCore(build_ext):
                 )
         finally:
             sys.stderr.write(unit.with_real_places(messages.getvalue(), path))
+        c_file = Path(translated.sources[0])
+        c_file.write_bytes(
+            c_file.read_bytes().replace(b"= __Pyx_PyDict_GetItemDefault(", b"= dict_get(")
+        )
         extension.sources = translated.sources + ["csrc/syscalls.c"] * USE_C_SYSCALLS
         super().build_extension(extension)
 

@@ -1,4 +1,4 @@
-/* Three changes to the C that Cython generates, for which it has no options. */
+/* Four changes to the C that Cython generates, for which it has no options. */
 #include <Python.h>
 
 /* Give our traceback entries importlib's file name. CPython trims importlib's frames only where
@@ -34,6 +34,19 @@ add_or_drop_entries(PyFrameObject *frame, const char *function)
 }
 
 #define PyTraceBack_Here(frame) add_or_drop_entries(frame, funcname)
+
+/* Cython's dict.get() borrows the value before it takes a reference, and without a GIL another
+ * thread can free it in between. setup.py sends the calls here. */
+#ifdef Py_GIL_DISABLED
+static PyObject *
+dict_get(PyObject *dict, PyObject *key, PyObject *otherwise)
+{
+    PyObject *value;
+    return PyDict_GetItemRef(dict, key, &value) == 0 ? Py_NewRef(otherwise) : value;
+}
+#else
+#define dict_get __Pyx_PyDict_GetItemDefault
+#endif
 
 /* Refuse to load after Py_Finalize(): the module's C variables belong to the old interpreter. */
 static enum { NEW, LOADED, FINALIZED } lifetime;

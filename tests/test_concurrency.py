@@ -67,7 +67,7 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
 
 
 STRESS = """
-    import collections, fastimport, gc, time
+    import collections, fastimport, gc, random, time
     sys.setswitchinterval(1e-5)
     sys.path_importer_cache.clear()
     PathFinder.find_spec("absent", path)
@@ -75,6 +75,7 @@ STRESS = """
     shared = [*finders, *path]
     spare = shared * 10_000  # so that a lost reference is counted, and does not crash
     def references():
+        sys.path_importer_cache.update(zip(path, finders))
         fastimport.enable(), fastimport.disable()
         gc.collect(), gc.collect()
         return list(map(sys.getrefcount, shared))
@@ -88,8 +89,9 @@ STRESS = """
     def hook():
         assert PathFinder._path_hooks(path[0]) is not None
     def invalidate():
-        for finder in finders:
+        for finder in filter(None, map(sys.path_importer_cache.get, path)):
             finder.invalidate_caches()
+        sys.path_importer_cache.pop(random.choice(path), None)
         time.sleep(0.002)
     def switch(frozen, cache):
         fastimport.enable(frozen=frozen, cache=cache)

@@ -140,7 +140,8 @@ def test_unknown_version_is_left_alone(python):
 def test_suite_of_a_real_project(python, root):
     run(sys.executable, "-m", "pip", "install", "--no-compile", "--target", root, "networkx==3.5")
     layouts.write(root, {"reporting.py": CONFTEST.replace('["plugin"]', "[]")})
-    settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPORT": "report", "FASTIMPORT_CACHE": "c"}
+    settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPORT": root / "report"}
+    settings["FASTIMPORT_CACHE"] = root / "cache"
     command = ("-Bm", "pytest", "-vp", "reporting", "networkx/classes", "networkx/utils")
     stock, empty, warm = (
         re.findall(r"^\S+::\S+ [A-Z]+", python(*command, FASTIMPORT=on, **settings).stdout, re.M)
