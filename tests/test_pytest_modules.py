@@ -142,7 +142,7 @@ def test_suite_of_a_real_project(python, root):
     layouts.write(root, {"reporting.py": CONFTEST.replace('["plugin"]', "[]")})
     settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "REPORT": root / "report"}
     settings["FASTIMPORT_CACHE"] = root / "cache"
-    command = ("-Bm", "pytest", "-vp", "reporting", "networkx/classes", "networkx/utils")
+    command = ("-Bm", "pytest", "-v", "-p", "reporting", "networkx/classes", "networkx/utils")
     stock, empty, warm = (
         re.findall(r"^\S+::\S+ [A-Z]+", python(*command, FASTIMPORT=on, **settings).stdout, re.M)
         for on in "011"
