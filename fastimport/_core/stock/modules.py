@@ -26,8 +26,7 @@ def imports_under_way() -> "dict[str, ref[object]]":
 
 
 def this_thread() -> int:
-    """Identify it as the import locks do, which under gevent is by its greenlet."""
-    return bootstrap._thread.get_ident()
+    return system.get_ident()
 
 
 def current_import() -> "tuple[str, ref[object]] | None":

@@ -39,7 +39,6 @@ SourceFileLoader = machinery.SourceFileLoader
 class _Bootstrap(ModuleType):
     ModuleSpec: type[ModuleSpec]
     _module_locks: dict[str, ref[Any]]
-    _thread: ModuleType
     def _call_with_frames_removed(self, function: object, *arguments: object) -> Any: ...
     def _find_spec_legacy(self, finder: object, name: str, path: object) -> Any: ...
 

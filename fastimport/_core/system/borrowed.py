@@ -71,3 +71,6 @@ def attempt(action: "Callable[..., Result]", *arguments: object) -> "Result":
 
 
 borrow_functions()
+# gevent replaces this one early, which must not keep us off. All threads are then number 0.
+thread_number = sys.modules["_thread"].get_ident
+system.get_ident = thread_number if type(thread_number) is BuiltinType else int
