@@ -9,7 +9,7 @@ sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT.reso
 sys.path.append(str(ROOT))
 
 
-pytest.register_assert_rewrite("tests.comparison")
+pytest.register_assert_rewrite("tests.comparison", "tests.packs")
 
 
 def pytest_ignore_collect(collection_path, config):

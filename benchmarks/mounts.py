@@ -3,14 +3,16 @@
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 HAS_BINDFS = bool(shutil.which("bindfs")) and os.access("/dev/fuse", os.W_OK)
 
 
 @contextmanager
-def between(start, end):
-    subprocess.run(start, check=True)
+def between(start, end, **options):
+    subprocess.run(start, check=True, **options)
     try:
         yield
     finally:
@@ -24,9 +26,38 @@ def read_only(directory):
     return between([*chmod, "a-w", "{}", "+"], [*chmod, "u+w", "{}", "+"])
 
 
+def mirrored(directory, mirror, seconds, *arguments, **options):
+    os.makedirs(mirror, exist_ok=True)
+    timeouts = ",".join(f"{kind}_timeout={seconds}" for kind in ("attr", "entry", "negative"))
+    mount = ["bindfs", "--no-allow-other", "-o", timeouts, *arguments, directory, mirror]
+    return between(mount, ["fusermount", "-u", mirror], **options)
+
+
 def slow_mirror(directory, mirror):
     """Show a directory at *mirror*, where every step of every path is a round trip."""
-    os.makedirs(mirror, exist_ok=True)
-    options = "attr_timeout=0,entry_timeout=0,negative_timeout=0"
-    mount = ["bindfs", "--no-allow-other", "-o", options, directory, mirror]
-    return between(mount, ["fusermount", "-u", mirror])
+    return mirrored(directory, mirror, 0)
+
+
+class Share(ExitStack):
+    """A network share as a new node meets it: each first touch of a file takes 0.5 ms."""
+
+    def __init__(self, mirrors):
+        super().__init__()
+        self.mirrors = mirrors  # where each directory shows
+        self.library = Path(self.enter_context(tempfile.TemporaryDirectory()), "latency.so")
+        source = Path(__file__).with_name("latency.c")
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
+        self.mounts = self.enter_context(ExitStack())
+
+    def mount_afresh(self):
+        """Forget all that the kernel has cached. From then on it keeps things, as NFS does."""
+        self.mounts.close()
+        slow = os.environ | {"LD_PRELOAD": str(self.library)}
+        options = ["--multithreaded", "--xattr-none", "-o", "kernel_cache"]
+        for directory, mirror in self.mirrors.items():
+            self.mounts.enter_context(mirrored(directory, mirror, 60, *options, env=slow))
+
+    def mount_image(self, image, directory):
+        """Mount a squashfs image until the share is mounted afresh. It takes root."""
+        mount = ["mount", "-o", "loop,ro", image, directory]
+        self.mounts.enter_context(between(mount, ["umount", directory]))

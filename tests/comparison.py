@@ -151,7 +151,8 @@ class ProcessComparison:
         self.tree = root / "tree"
         self.report = root / "report"
         self.cache = mode == "cache" and str(root / "cache")
-        settings = {"frozen": mode == "frozen", "cache": self.cache}
+        self.pack = mode == "pack" and str(root / "app.pack")
+        settings = {"frozen": mode == "frozen", "cache": self.cache, "pack": self.pack}
         self.prelude = textwrap.dedent(self.PRELUDE).format(
             home=str(Path(importlib.import_module("fastimport").__file__).parents[1]),
             pure=implementation == "python",
@@ -172,10 +173,14 @@ class ProcessComparison:
         program = program if "switch_on()" in program else "switch_on()\n" + program
         expected = self.observe(program, dict(files), flags, "0")
         assert expected[0] == exit_code, expected[1] + expected[2]
+        if self.pack:
+            create = ["-Pm", "fastimport", "pack", "create", "-o", self.pack, "--"]
+            venvs.run(sys.executable, *create, sys.executable, "main.py", env=clean_environment())
         for _ in range(2 if self.cache else 1):  # once to fill it, once to use it
             assert self.observe(program, dict(files), flags, "") == expected
             reports = list(map(ast.literal_eval, self.report.read_text().splitlines()))
             assert {name for name, _ in reports} == {self.implementation}
             assert all(counters["lookups"] for _, counters in reports)
         assert_cache_served(self.cache, reports[-1][1])
+        assert not self.pack or reports[-1][1]["pack_hits"]
         return expected[1] + expected[2]

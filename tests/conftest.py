@@ -10,6 +10,7 @@ import pytest
 from tests import venvs
 from tests.comparison import Comparison, ProcessComparison
 from tests.implementations import IMPLEMENTATIONS, clean_environment, load, selecting
+from tests.packs import Project
 
 
 @pytest.fixture(autouse=True)
@@ -75,6 +76,11 @@ def python(implementation, root):
 def venv(implementation, root):
     """A new venv with a copy of the installed fastimport."""
     return venvs.Venv(root / "venv", selecting(implementation)).with_fastimport()
+
+
+@pytest.fixture
+def project(venv, root):
+    return Project(venv, root)
 
 
 @pytest.fixture(scope="session")

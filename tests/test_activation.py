@@ -273,7 +273,7 @@ def test_run_reaches_children_of_other_interpreters(venv, bare, implementation):
     program = SERVED + "; print(f.implementation(), f._core.in_force)"
     shell = ["sh", "-c", 'cd / && "$@"', "-", bare.executable, "-c", program]
     output = venv.fastimport("run", "--frozen", "a b", "--", *shell).stdout
-    settings = {"frozen": [f"{os.getcwd()}/a b"], "cache": None, "defer_gc": None}
+    settings = {"frozen": [f"{os.getcwd()}/a b"], "cache": None, "pack": None, "defer_gc": None}
     assert output == f"True\n{implementation} {settings}\n"
 
 

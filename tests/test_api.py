@@ -118,7 +118,7 @@ def test_other_variables_are_ignored_under_dash_e(python, root):
     program = "import fastimport as f; print(f.is_enabled()); f.enable(); print(f._core.in_force)"
     settings = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all", "FASTIMPORT_CACHE": root}
     output = python("-E", "-c", program, **settings).stdout
-    assert output == "False\n{'frozen': [], 'cache': None, 'defer_gc': None}\n"
+    assert output == "False\n{'frozen': [], 'cache': None, 'pack': None, 'defer_gc': None}\n"
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ from hypothesis.stateful import (
 
 from tests.auditing import audited
 from tests.comparison import find, unprivileged
+from tests.packs import pack_tree
 
 LONG_MODE = int(os.environ.get("DIFFERENTIAL_STEPS", 0))
 
@@ -73,6 +74,7 @@ class Importers(RuleBasedStateMachine):
         self.stock_loop = vars(PathFinder)["_get_spec"]
         self.changed = self.frozen = self.was_frozen = self.mocking = False
         self.refusals = {}
+        self.pack = False
 
     def teardown(self):
         with self.acting_as(self.ours):
@@ -119,10 +121,16 @@ class Importers(RuleBasedStateMachine):
     def count_step(self):
         self.tally["steps"] += 1
 
-    @initialize(frozen=st.booleans(), files=st.lists(places, min_size=3, max_size=10))
-    def start(self, frozen, files):
+    @initialize(
+        frozen=st.booleans(),
+        files=st.lists(places, min_size=3, max_size=10),
+        packed=st.sampled_from([False, False, True]),
+    )
+    def start(self, frozen, files, packed):
         for place in files:
             self.create(place, "file", False)
+        if packed:
+            self.pack = pack_tree(self.root, Path(self.scratch.name, "before-the-changes.pack"))
         self.invalidate()
         self.enable(frozen)
 
@@ -233,8 +241,9 @@ class Importers(RuleBasedStateMachine):
 
     @rule(frozen=st.booleans())
     def enable(self, frozen):
-        with self.acting_as(self.ours):
-            self.fastimport.enable(frozen=frozen)
+        mocking = self.mocking and not self.pack  # A path in a setting is read with `os`.
+        with mock.patch.object(self, "mocking", mocking), self.acting_as(self.ours):
+            self.fastimport.enable(frozen=frozen, pack=self.pack)
         assert self.fastimport.is_enabled()
         self.frozen = frozen
         self.was_frozen |= frozen
@@ -285,6 +294,7 @@ def search(name):
 
 def test_random_histories_agree_with_stock(fastimport, root):
     tally = {"steps": 0, "served": 0, "compared": 0}
+    packed = fastimport.stats().pack_listings
     settings = hypothesis.settings(
         max_examples=120,
         stateful_step_count=40,
@@ -296,4 +306,5 @@ def test_random_histories_agree_with_stock(fastimport, root):
     while tally["steps"] <= LONG_MODE:
         run_state_machine_as_test(lambda: Importers(fastimport, tally), settings=settings)
     print(tally)
+    assert fastimport.stats().pack_listings > packed
     assert tally["served"] > tally["steps"] / 2 and tally["compared"] > tally["steps"] / 5

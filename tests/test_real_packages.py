@@ -163,6 +163,13 @@ def test_package_does_its_job(same_process, name, order):
     assert expected in same_process(program, files)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["pack"])
+@pytest.mark.parametrize("name", JOBS)
+def test_package_does_its_job_from_a_pack(same_process, name):
+    test_package_does_its_job(same_process, name, "before")
+
+
 SERVED = "import fastimport as f; assert f.stats().lookups"
 
 

@@ -5,6 +5,7 @@ from html import escape
 from benchmarks.applications.timing import estimate
 
 RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled", "stock's second run")
+RIVALS += ("zip", "squashfs", "warm local disk")
 
 
 def gap_closed(stock, flat, ours):

@@ -7,35 +7,20 @@ import sys
 import tempfile
 import zipapp
 import zipfile
-from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks.applications.contestants import FROZEN, ON, Contestant, packed
+from benchmarks.applications.shares import share, share_interpreter, share_path
 from benchmarks.applications.workspace import HERE, pip_install, say
 from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
 from tests import layouts
-from tests.venvs import Venv, run
+from tests.venvs import run
 
-ON = {"FASTIMPORT": "1"}
-FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}
 PYTEST = ["pytest", "pluggy", "iniconfig", "packaging", "pygments"]
 ZIPPED = "certifi charset_normalizer click idna pygments requests rich urllib3".split()
 HITS = ("cache_hits",)
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
-
-
-@dataclass
-class Contestant:
-    name: str
-    site: Venv
-    settings: dict = field(default_factory=dict)
-    prepare: Callable = lambda program: {}  # Runs untimed before each run, and may add settings.
-    counters: tuple = ()  # those that must rise in each timed run, beside `lookups`
-    arguments: Callable = lambda program: [program]
-
-    def environment(self, program):
-        return self.site.environment(**self.settings | self.prepare(program))
 
 
 def with_caches(site, counters, **more):
@@ -105,6 +90,7 @@ def venv(workspace):
         Contestant("defer_gc=False", site, ON | {"FASTIMPORT_DEFER_GC": "0"}),
         Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
         *with_caches(site, ("regex_hits", "generated_hits")),
+        packed("sealed pack", site, "installed"),
     ]
 
 
@@ -116,6 +102,7 @@ def torch(workspace):
         Contestant("stock", site),
         Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
         *with_caches(site, ("regex_hits", "generated_hits")),
+        packed("sealed pack", site, "installed"),
     ]
 
 
@@ -239,7 +226,7 @@ def slow(workspace):
 
 # With the rounds that each gets by default: small differences need more.
 SETUPS = {pythonpath: 9, bazel: 5, venv: 21, torch: 11, sandbox: 3, container: 5}
-SETUPS |= {collection: 3, zipped: 11, slow: 1}
+SETUPS |= {collection: 3, zipped: 11, slow: 1, share: 5, share_path: 3, share_interpreter: 3}
 OWN_PROGRAMS = {
     torch: [HERE / "learning.py"],
     collection: [Path("networkx"), Path("assertions")],

@@ -42,7 +42,9 @@ def report(fastimport, path):
     """Tell `fastimport compare` what this process did."""
     counters = fastimport.stats()
     with open(path, "a") as file:
-        file.write(str(counters.lookups) + " " + str(counters.compiles) + "\n")
+        file.write(
+            " ".join(map(str, (counters.lookups, counters.compiles, counters.pack_hits, "\n")))
+        )
 
 
 sys.path[:] = [entry for entry in sys.path if entry != HERE]

@@ -6,8 +6,9 @@ from fastimport._core.compilers.regexes import regexes
 from fastimport._core.finding.invalidation import Invalidating
 from fastimport._core.finding.meta_path import Asking
 from fastimport._core.finding.metadata import Metadata
+from fastimport._core.finding.packed_metadata import PackedMetadata
 from fastimport._core.finding.search import Finding
-from fastimport._core.loading.bytecode import Caching, Loading
+from fastimport._core.loading.bytecode import Caching, Loading, Packing
 from fastimport._core.loading.collector import deferral
 from fastimport._core.loading.modules import Making
 from fastimport._core.state import active, state
@@ -23,6 +24,8 @@ FEATURES = (
     Loading(),
     deferral,
     Caching(),
+    Packing(),
+    PackedMetadata(),
     regexes,
     generated_code,
     zip_files,
@@ -39,6 +42,9 @@ def activate(prepared: dict[str, object]) -> None:
     try:
         system.acquire_lock()  # No import searches meanwhile, and no other thread switches.
         vars(active).update(prepared)
+        active.store = (
+            active.cache if active.pack is None else active.pack.stand_behind(active.cache)
+        )
         for feature in FEATURES:
             feature.install()
         state.enabled = True

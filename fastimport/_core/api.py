@@ -1,9 +1,12 @@
 """The public functions."""
 
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
-from fastimport._core.parsing import complain, is_vetoed, switch
+from fastimport._core.late_path import extend_path
+from fastimport._core.parsing import complain, is_vetoed, switch, variable
 from fastimport._core.settings import SETTINGS
 from fastimport._core.state import COMPILED, state
+from fastimport._core.stores.journal import RECORDING_VARIABLE, journal
+from fastimport._core.system.borrowed import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     Directory = str | PathLike[str]
 
 reasons: dict[str, str | None] = {}  # why a part is not at work, by its name
+refusals: dict[str, str] = {}  # why a variable's cache or pack is not in use
 routes: list[str] = []  # what switched fastimport on at start-up
 installed_settings: dict[str, object] = {}  # those given to `fastimport install`
 in_force: "dict[str, Any]" = {}  # each setting's value, by its name
@@ -23,16 +27,18 @@ def enable(
     *,
     frozen: "bool | Directory | Iterable[Directory] | None" = None,
     cache: "Directory | Literal[False] | None" = None,
+    pack: "Directory | Literal[False] | None" = None,
     defer_gc: bool | None = None,
 ) -> None:
     """Serve this process's imports. Calling it again applies the new settings.
 
     *frozen* names the trees that do not change while the program runs: a directory, several,
-    True for every directory or False for none. *cache* is the bytecode cache's directory, or
-    False for none. With *defer_gc* False, the garbage collector is left alone during imports.
+    "installed", True for every directory or False for none. *cache* is the cache's directory, and
+    *pack* a file from `fastimport pack create`; either can be False for none. With *defer_gc*
+    False, the garbage collector is left alone during imports.
     None takes a setting from its variable, such as FASTIMPORT_FROZEN.
     """
-    apply({"frozen": frozen, "cache": cache, "defer_gc": defer_gc})
+    apply({"frozen": frozen, "cache": cache, "pack": pack, "defer_gc": defer_gc})
 
 
 def apply(arguments: dict[str, object]) -> None:
@@ -42,13 +48,15 @@ def apply(arguments: dict[str, object]) -> None:
         for setting in SETTINGS
         if arguments.get(setting.name) is not None
     }
+    extend_path()
     switch("FASTIMPORT")  # Reports a word that may have been meant as "off".
     if is_vetoed():
         disable()
         reasons["finder"] = "FASTIMPORT=0 is set"
         return
     reasons["finder"] = reason = reason_to_stay_off()
-    values, prepared = dict(given), {}
+    given |= while_recording()
+    values, prepared, refused = dict(given), {}, {}
     for setting in SETTINGS:
         name = setting.name
         if name not in given:
@@ -58,17 +66,29 @@ def apply(arguments: dict[str, object]) -> None:
         except OSError as error:
             if name in given:
                 raise
+            refused[name] = str(error)
             complain(f"{error} (running without a {name})")
             values[name], prepared[name] = setting.default, setting.prepare(setting.default)
     if reason is None:
         activate(prepared)
     in_force.update(values)
+    refusals.clear()
+    refusals.update(refused)
+
+
+def while_recording() -> dict[str, object]:
+    """Under `fastimport pack create`, open its journal, and return the settings that it needs."""
+    directory = variable(RECORDING_VARIABLE)
+    if not directory or not system.access(directory, 2):  # The recording may be over.
+        return {}
+    journal.open(directory)
+    return {"cache": directory, "pack": None}
 
 
 def start(route: str = "FASTIMPORT", **installed: object) -> None:
     """Switch on at start-up, where nothing may raise. Installed files call this: keep its form."""
     if route == "FASTIMPORT" and not switch("FASTIMPORT"):
-        return
+        return extend_path()  # The off switch must not break the program.
     if not routes or (installed and not installed_settings):
         routes.append(route)
         installed_settings.update(installed)
@@ -82,6 +102,7 @@ def start(route: str = "FASTIMPORT", **installed: object) -> None:
 def disable() -> None:
     """Make the import system stock again."""
     in_force.clear()
+    refusals.clear()
     reasons.pop("finder", None)
     deactivate()
 
@@ -98,5 +119,5 @@ def implementation() -> 'Literal["native", "python"]':
 
 def obstacles() -> dict[str, str]:
     """Say why parts of fastimport are not at work, by the name of the part."""
-    found = {**reasons, **current_obstacles()}
+    found = {**reasons, **current_obstacles(), **refusals}
     return {part: reason for part, reason in found.items() if reason}

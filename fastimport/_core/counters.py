@@ -5,6 +5,7 @@ class Counters:
     def __init__(self) -> None:
         self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
         self.cache_hits = self.cache_misses = self.modules = self.promotions = 0
+        self.pack_hits = self.pack_misses = self.pack_listings = 0
         self.zip_hits = self.zip_misses = self.pytest_hits = self.pytest_misses = 0
         self.regex_hits = self.regex_misses = self.generated_hits = self.generated_misses = 0
 
@@ -32,6 +33,9 @@ class Stats:
     regex_misses: int
     generated_hits: int  # pieces of generated code, such as a dataclass's methods
     generated_misses: int
+    pack_hits: int  # source files whose code came from the pack
+    pack_misses: int  # source files that it lacked, or that had changed
+    pack_listings: int  # directories whose names came from it
 
     def __init__(self) -> None:
         vars(self).update({name: getattr(counters, name) for name in Stats.__annotations__})

@@ -37,6 +37,12 @@ def variable(name: str) -> str:
     return "" if sys.flags.ignore_environment else unquoted(raw_variable(name))
 
 
+def items_of(name: str) -> list[str]:
+    """Read a variable that is a list like PATH."""
+    items = variable(name).split(";" if sys.platform == "win32" else ":")
+    return [item for item in items if item.strip()]
+
+
 def yes_or_no(text: str) -> bool | None:
     word = unquoted(text).lower()
     return word in YES if word in YES or word in NO else None
@@ -78,8 +84,9 @@ def absolute_path(value: object, argument: str) -> str:
         raise TypeError(f"{argument}: expected a str or PathLike, not {type(value).__name__}")
     text = os.fsdecode(value)
     if "\0" in text or not unquoted(text):
-        raise ValueError(f"{argument}: {text!r} is not the name of a directory")
-    if not os.path.lexists(os.path.expanduser(text)):
+        raise ValueError(f"{argument}: {text!r} is not the name of a file or directory")
+    is_plain = "$" not in text and text == unquoted(text) and not text.startswith("~")
+    if not (is_plain or os.path.lexists(os.path.expanduser(text))):  # A look may be a round trip.
         text = os.path.expandvars(unquoted(text))  # what a shell would have done
         home = os.path.expanduser(text)
         names = [rest[:1] for rest in home.split("$")[1:]]

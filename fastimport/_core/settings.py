@@ -1,16 +1,18 @@
 """The settings. Each one's argument, variable, option and line in `status` follow from here."""
 
-from fastimport._core.finding.frozen import FrozenTrees
+from fastimport._core.finding.frozen import INSTALLED, FrozenTrees
 from fastimport._core.parsing import (
     absolute_path,
     complain,
+    items_of,
     size_variable,
     unquoted,
     variable,
     yes_or_no,
 )
 from fastimport._core.stores.directory import Cache
-from fastimport._core.system.borrowed import WINDOWS
+from fastimport._core.stores.identity import PYC_KIND, RELEASE
+from fastimport._core.stores.pack import Pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,8 +48,7 @@ class Setting:
 
     def from_variable(self, default: object) -> "Any":
         text = variable(self.variable())
-        items = text.split(";" if WINDOWS else ":") if self.repeatable else [text]
-        items = [item for item in items if item.strip()]
+        items = items_of(self.variable()) if self.repeatable else [text] * bool(text)
         try:
             return self.from_text(items, self.variable()) if items else default
         except ValueError as error:
@@ -66,11 +67,15 @@ def is_stray_word(text: str) -> bool:
     return unquoted(text).isalnum() and not os.path.isdir(unquoted(text))
 
 
+def is_installed(item: object) -> bool:
+    return isinstance(item, str) and unquoted(item).lower() == INSTALLED
+
+
 class FrozenSetting(Setting):
     """True for every directory, False for none, or the roots of the frozen trees."""
 
     name = "frozen"
-    summary = "a tree that does not change while a program runs, or 'all'; can be repeated"
+    summary = "a tree that does not change during a run, 'installed' or 'all'; can be repeated"
     repeatable = True
     default: object = []
 
@@ -82,14 +87,15 @@ class FrozenSetting(Setting):
         several = hasattr(value, "__iter__") and not hasattr(value, "__fspath__")
         items = value if several and not isinstance(value, (str, bytes)) else [value]
         items = [item for item in items if not isinstance(item, str) or item.strip()]
-        return [absolute_path(item, origin) for item in items]
+        return [INSTALLED if is_installed(item) else absolute_path(item, origin) for item in items]
 
     def from_text(self, items: list[str], origin: str) -> object:
         words = [all_or_none(item) for item in items]
         if True in words or None not in words:
             return True in words
-        if len(items) == 1 and origin == self.variable() and is_stray_word(items[0]):
-            raise ValueError(f"{origin}={items[0]!r}: use directories, all or none")
+        is_lone_word = len(items) == 1 and is_stray_word(items[0]) and not is_installed(items[0])
+        if is_lone_word and origin == self.variable():
+            raise ValueError(f"{origin}={items[0]!r}: use directories, installed, all or none")
         return self.from_argument([item for item in items if all_or_none(item) is None], origin)
 
     def describe(self, value: bool | list[str]) -> str:
@@ -101,23 +107,45 @@ class FrozenSetting(Setting):
         return FrozenTrees(value)
 
 
-class CacheSetting(Setting):
-    """The cache's directory, or None."""
+class PathSetting(Setting):
+    """An absolute path, or None."""
 
-    name = "cache"
-    summary = "the cache of what imports compile"
+    example: str
 
     def from_argument(self, value: object, origin: str) -> str | None:
         word = all_or_none(value) if isinstance(value, str) else None
         if word is True:
-            raise ValueError(f"{origin}={value}: name a directory, like ~/.cache/fastimport")
+            raise ValueError(f"{origin}={value}: name {self.example}")
         return None if value is False or word is False else absolute_path(value, origin)
+
+
+class CacheSetting(PathSetting):
+    name = "cache"
+    summary = "the cache of what imports compile"
+    example = "a directory, like ~/.cache/fastimport"
 
     def prepare(self, value: str | None) -> Cache | None:
         return None if value is None else self.open(value)
 
     def open(self, directory: str) -> Cache:
         return Cache(directory, size_variable("FASTIMPORT_CACHE_SIZE"))
+
+
+class PackSetting(PathSetting):
+    name = "pack"
+    summary = "a pack to serve imports from, as `fastimport pack create` writes"
+    metavar = "FILE"
+    example = "a file, like app.pack"
+
+    def prepare(self, value: str | None) -> Pack | None:
+        if value is None:
+            return None
+        pack = Pack(value)
+        if pack.index["kind"] != PYC_KIND:
+            reason = f"it is for Python {pack.index['python']}, not for {RELEASE}; create it anew"
+            raise OSError(f"pack {value!r}: {reason}")
+        pack.file.serves_imports = True
+        return pack
 
 
 class DeferralSetting(Setting):
@@ -139,5 +167,5 @@ class DeferralSetting(Setting):
         return "no" if value is False else "yes"
 
 
-FROZEN, CACHE = FrozenSetting(), CacheSetting()
-SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, DeferralSetting())
+FROZEN, CACHE, PACK = FrozenSetting(), CacheSetting(), PackSetting()
+SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, PACK, DeferralSetting())

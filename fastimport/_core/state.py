@@ -4,6 +4,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fastimport._core.finding.frozen import FrozenTrees
     from fastimport._core.stores.directory import Cache
+    from fastimport._core.stores.entries import Store
+    from fastimport._core.stores.pack import Pack
 
 COMPILED = __name__ == "fastimport._native"
 
@@ -21,6 +23,8 @@ class Active:
 
     frozen: "FrozenTrees"
     cache: "Cache | None"
+    pack: "Pack | None"
+    store: "Store | None"  # those two as one
     defer_gc: bool | None
 
 

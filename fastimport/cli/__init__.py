@@ -49,7 +49,7 @@ def main() -> int:
     # Where this command is needed, its own imports are slow too.
     borrow = not fastimport.is_enabled() and "finder" not in fastimport.obstacles()
     if borrow:
-        fastimport.enable(frozen=True, cache=False)
+        fastimport.enable(frozen=True, cache=False, pack=False)
     try:
         command, options = choose(sys.argv[1:])
     finally:

@@ -6,18 +6,19 @@ from collections.abc import Callable
 
 import fastimport
 from fastimport import _core
-from fastimport.cli.environment import given_settings, option
+from fastimport.cli.environment import given_settings, missing_directories, option
 
 EXAMPLES = """\
   fastimport compare -- python -m myapp --help    will it help me?
   fastimport run -- pytest -q                     on for one command
   fastimport install --frozen /opt/deps           on for this environment
+  fastimport pack create -o app.pack -- myapp     record a start in one file
   fastimport explain yaml                         which copy gets imported?"""
 
 
-def directory(text: str) -> str:
+def path(text: str) -> str:
     try:
-        return _core.absolute_path(text, "bad directory")
+        return _core.absolute_path(text, "bad path")
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
@@ -36,7 +37,7 @@ def add_command(
 ) -> argparse.ArgumentParser:
     """Add the command that `module.function` in this package carries out."""
     parser = group.add_parser(
-        handler.partition(".")[2],
+        handler.rpartition(".")[2],
         help=summary,
         description=summary[0].upper() + summary[1:] + ".",
         epilog=f"example:\n  fastimport {example}",
@@ -87,25 +88,62 @@ def build_parser() -> argparse.ArgumentParser:
     warm = add_command(actions, "cache.warm", "compile ahead of time", "cache warm --cache /c src")
     info = add_command(actions, "cache.info", "show the cache's size", "cache info")
     clear = add_command(actions, "cache.clear", "remove all entries", "cache clear")
+    pack = commands.add_parser("pack", help="record a command's imports in one file")
+    actions = pack.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    create = add_command(
+        actions,
+        "pack.create.create",
+        "run a command once, and pack what it imports",
+        "pack create -o app.pack --seal installed -- python app.py --help",
+    )
+    contents = add_command(
+        actions, "pack.inspection.info", "show what a pack holds", "pack info app.pack"
+    )
+    check = add_command(
+        actions,
+        "pack.inspection.check",
+        "compare a pack with the disk, and exit with 1 if they differ",
+        "pack check app.pack",
+    )
 
+    create.add_argument(
+        "-o", "--output", required=True, type=path, metavar="FILE", help="the pack to write"
+    )
+    create.add_argument(
+        "--seal",
+        action="append",
+        metavar="DIR",
+        help="a tree that will stay as it is recorded, 'installed' or 'all'; can be repeated",
+    )
+    for command in (contents, check):
+        command.add_argument(
+            "file", nargs="?", type=path, metavar="FILE", help="default: the pack in force"
+        )
     compare.add_argument("-n", "--runs", type=runs, default=10, help="of each kind (default: 10)")
     for setting in _core.SETTINGS:
         for command in [compare, run, install] + [warm, info, clear] * (setting is _core.CACHE):
             command.add_argument(
                 option(setting.name), action="append", metavar=setting.metavar, help=setting.summary
             )
-    for command in (compare, status, explain, info):
+    for command in (compare, status, explain, info, contents, check):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     for command in (install, uninstall):
         command.add_argument("--user", action="store_true", help="in your user site-packages")
-    for command in (compare, run):
+    for command in (compare, run, create):
         command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
     install.add_argument(
         "--sitecustomize", action="store_true", help="add a line to that module, not a .pth file"
     )
     explain.add_argument("name", metavar="NAME", help="a module's full name")
-    warm.add_argument("paths", nargs="*", type=directory, metavar="PATH", help="default: sys.path")
+    warm.add_argument("paths", nargs="*", type=path, metavar="PATH", help="default: sys.path")
     return parser
+
+
+def trees_to_seal(items: list[str] | None) -> object:
+    trees = items and _core.FROZEN.from_text(items, "--seal")
+    for root in missing_directories(trees):
+        raise ValueError(f"--seal: {root} is not a directory; name one, or installed or all")
+    return trees or False
 
 
 def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], argparse.Namespace]:
@@ -118,7 +156,9 @@ def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], ar
             options.parser.error("no command given; put one after --, as in: -- python app.py")
     try:
         options.settings = given_settings(vars(options))
+        if "seal" in options:
+            options.seal = trees_to_seal(options.seal)
     except ValueError as error:
         options.parser.error(str(error))
-    module, function = options.handler.split(".")
+    module, function = options.handler.rsplit(".", 1)
     return getattr(importlib.import_module(f"fastimport.cli.{module}"), function), options

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import statistics
 import subprocess
 import tempfile
@@ -11,8 +10,9 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from fastimport import _core
 from fastimport.cli import Failure
-from fastimport.cli.environment import BOOT, environment, settings_in_force
+from fastimport.cli.environment import BOOT, environment, settings_in_force, stock_environment
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
 from fastimport.cli.run import cannot_start, located
 from fastimport.cli.status import CACHE_REMEDY
@@ -22,16 +22,18 @@ FEW_COMPILES = 3  # Some programs generate a module or two on each run.
 
 def variants(options: Namespace) -> dict[str, dict[str, str]]:
     """Return each variant's environment. Settings already in force must not blur them."""
-    frozen = {"frozen": True} | options.settings
+    frozen = {"frozen": True} | options.settings | {"pack": None}
     # BOOT holds none of the program, and "none" would thaw the stores too.
-    default = options.settings | {"frozen": [BOOT]}
+    default = frozen | {"frozen": [BOOT]}
     environments = {
-        "stock": dict(os.environ, FASTIMPORT="0"),
+        "stock": stock_environment(),
         "default": environment(default | {"cache": None}),
         "frozen": environment(frozen | {"cache": None}),
     }
     if options.settings["cache"]:
         environments |= {"cache": environment(default), "frozen+cache": environment(frozen)}
+    if pack := options.settings["pack"]:
+        environments["pack"] = environment(default | {"cache": None, "pack": pack})
     return environments
 
 
@@ -83,19 +85,23 @@ def measure(options: Namespace) -> dict[str, Any]:
         for place in range(len(names))
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report")
-        report.touch()
+        reports = {name: Path(scratch, name) for name in ("default", "pack")}
+        for report in reports.values():
+            report.touch()
         for turn, name in progress(schedule, len(schedule), "Timing"):
-            reporting = {"FASTIMPORT_REPORT": str(report)} if (turn, name) == (0, "default") else {}
+            reporting = (
+                {"FASTIMPORT_REPORT": str(reports[name])} if name in reports and not turn else {}
+            )
             seconds = time_once(options.command, name, environments[name] | reporting)
             if turn:
                 times[name].append(seconds)
-        counters = [int(word) for word in report.read_text().split()]
+        counters, packed = ([*map(int, each.read_text().split())] for each in reports.values())
     return {
         "command": options.command,
         "runs": options.runs,
-        "lookups": sum(counters[0::2]),
-        "recompiled": sum(counters[1::2]),
+        "lookups": sum(counters[0::3]),
+        "recompiled": sum(counters[1::3]),
+        "pack_hits": sum(packed[2::3]),
         "results": {
             name: {
                 "median": statistics.median(seconds),
@@ -121,6 +127,8 @@ def verdict(result: dict[str, Any]) -> str:
 
 def compare(options: Namespace) -> int:
     cache = options.settings.setdefault("cache", settings_in_force()["cache"])
+    if pack := options.settings.setdefault("pack", settings_in_force()["pack"]):
+        _core.Pack(pack)  # to fail here, where it can be seen
     report = measure(options)
     advice = report["advice"] = []
     if not report["lookups"]:
@@ -128,6 +136,8 @@ def compare(options: Namespace) -> int:
             "No process reported a lookup by fastimport. It needs CPython 3.11 to 3.15, started "
             "without -E, -I or -S."
         )
+    if pack and not report["pack_hits"]:
+        advice.append("The pack served no module. Create it anew, with this very command.")
     if report["recompiled"] >= FEW_COMPILES and not cache:
         modules = counted(report["recompiled"], "module")
         advice.append(f"The command recompiles {modules} on every run. {CACHE_REMEDY}")

@@ -32,14 +32,14 @@ def given_settings(options: dict[str, list[str]]) -> dict[str, object]:
             if not all(map(str.strip, items)):
                 raise ValueError(f"{option(setting.name)} is empty")
             values[setting.name] = setting.from_text(items, option(setting.name))
-    for note in missing_directories(values.get("frozen")):
-        _core.complain(f"note that the {note}")
+    for root in missing_directories(values.get("frozen")):
+        _core.complain(f"note that the frozen directory {root} does not exist")
     return values
 
 
 def missing_directories(frozen: object) -> list[str]:
     roots = frozen if isinstance(frozen, list) else []
-    return [f"frozen directory {root} does not exist" for root in roots if not os.path.isdir(root)]
+    return [root for root in roots if os.path.isabs(root) and not os.path.isdir(root)]
 
 
 def path_list(directories: list[str], variable: str) -> str:
@@ -62,11 +62,23 @@ def environment(settings: dict[str, object]) -> dict[str, str]:
     for setting in _core.SETTINGS:
         name = setting.variable()
         if setting.name in settings:
-            setting.prepare(value := settings[setting.name])  # to fail here, and not in each child
+            value = settings[setting.name]
+            if setting is not _core.PACK:  # It may be for another Python, and must cost only time.
+                setting.prepare(value)  # to fail here, and not in each child
         elif not (value := setting.from_variable(None)):
             continue
         # Written out anew, since children may start in other directories.
         if isinstance(value, list):
             value = path_list(value, name)
         variables[name] = value if isinstance(value, str) else "1" if value else "0"
+    return variables
+
+
+def stock_environment() -> dict[str, str]:
+    """Return this environment with fastimport off, also for interpreters that do not have it."""
+    variables = dict(os.environ, FASTIMPORT="0")
+    if entries := _core.late_entries():
+        paths = [variables.get("PYTHONPATH"), path_list(entries, "PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        del variables["FASTIMPORT_PATH"]
     return variables

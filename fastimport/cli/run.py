@@ -6,7 +6,7 @@ import os
 
 from fastimport import _core
 from fastimport.cli import Failure, SimpleNamespace
-from fastimport.cli.environment import environment, given_settings, option
+from fastimport.cli.environment import environment, given_settings, option, stock_environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def run(options: "Namespace") -> int:
     undo_locale_coercion()
     if _core.is_vetoed():
         _core.complain("FASTIMPORT=0 is set, so the command runs without fastimport")
-        variables = dict(os.environ)
+        variables = stock_environment()
     else:
         variables = environment(options.settings)
     try:

@@ -41,6 +41,7 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
             counts["missing"] += not os.path.exists(entry)
             continue
         directories.append(entry)
+        trees.notice(entry, names_in(entry))
         counts["frozen"] += trees.covers(entry)
     # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
     given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -48,8 +49,12 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
     return {**counts, "repeated": repeats}, directories
 
 
+def names_in(directory: str) -> Iterator[str]:
+    yield from os.listdir(directory) if os.access(directory, os.R_OK) else []
+
+
 def sources_in(directory: str) -> Iterator[str]:
-    for name in os.listdir(directory) if os.access(directory, os.R_OK) else []:
+    for name in names_in(directory):
         source = os.path.join(directory, name if name.endswith(".py") else f"{name}/__init__.py")
         if os.path.isfile(source):
             yield source
@@ -94,6 +99,14 @@ def cache_trouble(directory: str | None) -> list[str]:
     return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]
 
 
+def pack_trouble(path: str | None) -> list[str]:
+    try:
+        _core.PACK.prepare(path)
+    except OSError as error:
+        return [f"The {error}."]
+    return []
+
+
 def gather() -> dict[str, Any]:
     settings = settings_in_force()
     obstacles = fastimport.obstacles()
@@ -101,9 +114,15 @@ def gather() -> dict[str, Any]:
         obstacles["finder"] = "FASTIMPORT=0 is set"
     path, directories = describe_path(settings["frozen"])
     bytecode = sample_bytecode([entry for entry in directories if entry != os.getcwd()])
-    advice = [f"The {note}." for note in missing_directories(settings["frozen"])]
+    advice = [
+        f"The frozen directory {root} does not exist."
+        for root in missing_directories(settings["frozen"])
+    ]
+    advice += [] if fastimport.is_enabled() else pack_trouble(settings["pack"])
     advice += cache_trouble(settings["cache"])
-    if bytecode["recompiled"] and not (fastimport.is_enabled() and settings["cache"]):
+    if bytecode["recompiled"] and not (
+        fastimport.is_enabled() and (settings["cache"] or settings["pack"])
+    ):
         advice.append(
             "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
             "programs recompile them on every start. ".format(**bytecode)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from fastimport._core.compilers.interception import Arguments, Keywords
-    from fastimport._core.stores.directory import Cache
+    from fastimport._core.stores.entries import Store
 
 
 class Builtin(Interceptor):
@@ -44,14 +44,14 @@ class Builtin(Interceptor):
 
 
 class Generating(Builtin):
-    def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
+    def serve(self, store: "Store", args: "Arguments", kwargs: "Keywords") -> object:
         if self.name == "compile":
             is_usual = len(args) == 3 and {*map(type, args)} == {str}
             # attrs writes a number into this method that differs in each process.
             is_usual = is_usual and "def __hash__" not in args[0]
         else:  # Unlike compile(), eval() skips leading spaces.
             is_usual = len(args) > 1 and type(args[0]) is str and not args[0][:1].isspace()
-        bundle = current_bundle(cache) if is_usual and not kwargs else None
+        bundle = current_bundle(store) if is_usual and not kwargs else None
         if bundle is None:
             return self.pass_on(args, kwargs)
         source, filename, mode = (
@@ -75,7 +75,7 @@ class ZipCompile(Builtin):
         Builtin.__init__(self, module, "compile")
         self.last: dict[Arguments, object] = {}  # Before 3.15, it asks for each module twice.
 
-    def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
+    def serve(self, store: "Store", args: "Arguments", kwargs: "Keywords") -> object:
         is_usual = tuple(map(type, args)) == (bytes, str, str) and args[2] == "exec"
         if not (
             is_usual and kwargs.get("dont_inherit") and {*kwargs} <= {"dont_inherit", "module"}
@@ -87,13 +87,13 @@ class ZipCompile(Builtin):
         key = code_key(args[0], b"")
         if key is None:
             return self.pass_on(args, kwargs)
-        code = load_code(cache, key, args[1], ZIPPED)
+        code = load_code(store, key, args[1], ZIPPED)
         if code is not None:
             counters.zip_hits += 1
         else:
             counters.zip_misses += 1
             code, warned = noting_warnings(builtins.__dict__["compile"], args, kwargs)
-            store_code(cache, key, code, ZIPPED, warned)
+            store_code(store, key, code, ZIPPED, warned)
             if warned:
                 return code
         self.last = {args: code} if sys.version_info < (3, 15) else {}

@@ -14,10 +14,10 @@ from fastimport._core.stock.names import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
-    from fastimport._core.stores.directory import Cache
+    from fastimport._core.stores.entries import Store
 
     Arguments = tuple[Any, ...]
     Keywords = dict[str, Any]
@@ -36,17 +36,17 @@ class Interceptor:
         self.__module__, self.__name__ = "builtins", name  # for tools that look at a module's names
 
     def __call__(self, *args: object, **kwargs: object) -> object:
-        cache, thread = active.cache, this_thread()
-        if not state.enabled or cache is None or thread in self.busy or self.patched():
+        store, thread = active.store, this_thread()
+        if not state.enabled or store is None or thread in self.busy or self.patched():
             return self.pass_on(args, kwargs)
-        return self.serve_alone(thread, cache, args, kwargs)
+        return self.serve_alone(thread, store, args, kwargs)
 
     def serve_alone(
-        self, thread: int, cache: "Cache", args: "Arguments", kwargs: "Keywords"
+        self, thread: int, store: "Store", args: "Arguments", kwargs: "Keywords"
     ) -> object:
         try:
             self.busy.add(thread)
-            return self.serve(cache, args, kwargs)
+            return self.serve(store, args, kwargs)
         finally:
             self.busy.discard(thread)
 
@@ -59,7 +59,7 @@ class Interceptor:
         elif self.is_in_place():
             self.namespace[self.name] = self.original
 
-    def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
+    def serve(self, store: "Store", args: "Arguments", kwargs: "Keywords") -> object:
         raise NotImplementedError
 
     def pass_on(self, args: "Arguments", kwargs: "Keywords") -> "Any":
@@ -90,7 +90,20 @@ def belongs_to(value: object, package: str) -> bool:
     return top == package or (top in sys.stdlib_module_names and top != "unittest")
 
 
-class Compiler(Feature):
+class Patcher(Feature):
+    """A feature that works on other people's modules, once they have been loaded."""
+
+    def await_all(self, targets: "Iterable[str]") -> None:
+        for target in targets:
+            awaited[target] = self
+            if type(sys.modules.get(target)) is ModuleType:
+                self.intercept(target, sys.modules[target])
+
+    def intercept(self, target: str, module: ModuleType) -> None:
+        raise NotImplementedError
+
+
+class Compiler(Patcher):
     """One kind of thing that is compiled, and the modules that compile it."""
 
     def __init__(
@@ -101,12 +114,7 @@ class Compiler(Feature):
         self.interceptors: dict[str, Interceptor] = {}
 
     def install(self) -> None:
-        if active.cache is None:
-            return self.remove()
-        for target in self.targets:
-            awaited[target] = self
-            if type(sys.modules.get(target)) is ModuleType:
-                self.intercept(target, sys.modules[target])
+        return self.remove() if active.store is None else self.await_all(self.targets)
 
     def intercept(self, target: str, module: ModuleType) -> None:
         earlier = self.interceptors.get(target)
@@ -139,7 +147,7 @@ class Compiler(Feature):
         return None
 
 
-awaited: dict[str, Compiler] = {}  # by the name of the module
+awaited: dict[str, Patcher] = {}  # by the name of the module
 
 
 class AfterLoading:
@@ -152,9 +160,9 @@ class AfterLoading:
     def __call__(self, module: ModuleType) -> None:
         self.loader.__dict__.pop("exec_module", None)
         self.loader.exec_module(module)
-        compiler = awaited.get(self.spec.name)
-        if compiler is not None and type(module) is ModuleType:
-            compiler.intercept(self.spec.name, module)
+        patcher = awaited.get(self.spec.name)
+        if patcher is not None and type(module) is ModuleType:
+            patcher.intercept(self.spec.name, module)
 
 
 def await_module(spec: ModuleSpec) -> None:

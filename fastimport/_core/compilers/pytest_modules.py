@@ -16,7 +16,7 @@ from fastimport._core.system.files import READ, with_file
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from fastimport._core.compilers.interception import Arguments, Keywords
-    from fastimport._core.stores.directory import Cache
+    from fastimport._core.stores.entries import Store
 
 PYTEST_VERSIONS = ("7.", "8.", "9.")
 REWRITE_TEST_NAMES = """
@@ -63,7 +63,7 @@ class RewriteTest(Interceptor):
             return "compile"
         return Interceptor.patched(self)
 
-    def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
+    def serve(self, store: "Store", args: "Arguments", kwargs: "Keywords") -> object:
         if len(args) != 2 or kwargs or args[1] is None:
             return self.pass_on(args, kwargs)
         path, config = args
@@ -75,7 +75,7 @@ class RewriteTest(Interceptor):
         key = code_key(source, self.context + bytes([bool(config.getini(PYTEST_OPTION))]))
         if key is None:
             return self.pass_on(args, kwargs)
-        code = load_code(cache, key, str(path), REWRITTEN)
+        code = load_code(store, key, str(path), REWRITTEN)
         if code is not None:
             counters.pytest_hits += 1
             return status or self.module.importlib.util.source_hash(source), code
@@ -84,7 +84,7 @@ class RewriteTest(Interceptor):
         result, warned = noting_warnings(self.original, args, {})
         try:
             if attempt(path.read_bytes) == source:  # pytest has read it for itself.
-                store_code(cache, key, result[1], REWRITTEN, warned)
+                store_code(store, key, result[1], REWRITTEN, warned)
         except Refused:
             pass
         return result

@@ -8,13 +8,15 @@ from fastimport._core.loading.compiling import current_bundle
 from fastimport._core.loading.warning_filters import noting_warnings
 from fastimport._core.stock.names import FunctionType, ModuleType
 from fastimport._core.stores.bundles import REGEX
+from fastimport._core.stores.journal import NOTE_ORIGIN, journal
+from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from fastimport._core.compilers.interception import Arguments, Keywords
-    from fastimport._core.stores.directory import Cache
+    from fastimport._core.stores.entries import Store
 
 DEBUG_FLAG = 128  # It prints.
 RE_COMPILE_NAMES = """
@@ -30,6 +32,21 @@ def may_warn(text: bytes, is_bytes: bool) -> bool:
         return True
     has_odd_name = sys.version_info < (3, 12) and is_bytes and b"(?P" in text and not text.isascii()
     return b"[[" in text or b"(?(" in text or has_odd_name
+
+
+def is_literal(pattern: object) -> bool:
+    """Say whether a caller's source spells this out. Others may read a pack, and guess the rest."""
+    try:
+        frame = attempt(system._getframe)  # noqa: SLF001
+        while frame is not None:
+            code = attempt(getattr, frame, "f_code")
+            if pattern in [each for each in code.co_consts if type(each) is type(pattern)]:
+                journal.note(NOTE_ORIGIN, code.co_filename)
+                return True
+            frame = frame.f_back
+    except Refused:
+        pass
+    return False
 
 
 class RegexCompile(Interceptor):
@@ -63,11 +80,11 @@ class RegexCompile(Interceptor):
     def compile(self, *arguments: object) -> "tuple[object, Arguments]":
         return self.build(*arguments), arguments
 
-    def serve(self, cache: "Cache", args: "Arguments", kwargs: "Keywords") -> object:
+    def serve(self, store: "Store", args: "Arguments", kwargs: "Keywords") -> object:
         pattern: Any
         pattern, flags = args if len(args) == 2 and not kwargs else (None, 0)
         is_usual = type(pattern) in (str, bytes) and type(flags) is int and not flags & DEBUG_FLAG
-        bundle = current_bundle(cache) if is_usual else None
+        bundle = current_bundle(store) if is_usual else None
         if bundle is None:
             return self.pass_on(args, kwargs)
         if type(pattern) is str:
@@ -83,7 +100,7 @@ class RegexCompile(Interceptor):
 
         counters.regex_misses += 1
         (result, arguments), warned = noting_warnings(self.translate, args, {})
-        if not warned:
+        if not warned and (not journal.on or is_literal(pattern)):
             _, final_flags, code, *groups = arguments
             bundle.put(REGEX, text, (final_flags, list(map(int, code)), *groups))
         return result

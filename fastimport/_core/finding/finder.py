@@ -3,7 +3,15 @@
 import sys
 
 from fastimport._core.counters import counters
-from fastimport._core.finding.listing import Listing, forget_listings, frozen_trees, read_listing
+from fastimport._core.finding.listing import (
+    NEVER_SEEN,
+    Listing,
+    forget_listings,
+    frozen_trees,
+    guard,
+    read_listing,
+    sealed_listing,
+)
 from fastimport._core.state import state
 from fastimport._core.stock.finders import (
     BYPASSED_METHODS,
@@ -82,6 +90,8 @@ def serving() -> bool:
 
 def find(finder: FileFinder, listing: Listing, fullname: str, tail: str) -> "ModuleSpec | None":
     """Apply the rules of FileFinder.find_spec(), in their order."""
+    if listing.unguarded and may_find(finder, listing, tail) and not guard(listing):
+        listing = list_anew(finder, listing.path, mtime_of(listing.path))
     may_be_package = tail in listing.names
     if may_be_package:
         for suffix, loader_class in loaders_of(finder):
@@ -119,12 +129,18 @@ def current_listing(finder: FileFinder) -> Listing | None:
     path, listed, names = finder.path, listed_mtime(finder), listed_names(finder)
     if type(path) is not str or not is_absolute(path) or type(names) is not set:
         return None
+    is_fresh = (
+        listed not in (NOT_LISTED, NEVER_SEEN) and state.generation == state.startup_generation
+    )
+    listing = sealed_listing(path, names if is_fresh else None)
+    if listing is not None:
+        return attach(finder, listing)
     frozen = frozen_trees().covers(path)
     if listed == NOT_LISTED:
         listing = read_listing(path, frozen)  # It brings the mtime along.
         if listing is not None:
             return attach(finder, audited(listing))
-    elif frozen and state.generation == state.startup_generation:
+    elif frozen and is_fresh:
         return keep(finder, Listing(path, listed, names, True, None))
     mtime = mtime_of(path)
     if mtime != listed:

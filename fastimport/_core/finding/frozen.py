@@ -1,9 +1,16 @@
 """Which directories are trusted not to change."""
 
-from fastimport._core.system.borrowed import system
+import sys
+
+from fastimport._core.system.borrowed import SEPARATOR, system
 from fastimport._core.system.files import components
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 STORES = ("/nix/store/", "/gnu/store/")
+INSTALLED = "installed"  # Among roots, which are absolute, this stands for what installers made.
 
 
 def spelling(path: str, follow_links: bool) -> str:
@@ -15,16 +22,34 @@ class FrozenTrees:
 
     def __init__(self, setting: bool | list[str]) -> None:
         roots = [] if isinstance(setting, bool) else setting
+        self.installed = INSTALLED in roots
+        stdlib = getattr(sys, "_stdlib_dir", None)
+        roots = list(filter(None, [stdlib if root == INSTALLED else root for root in roots]))
         self.everything = setting is True
         self.stores = setting is not False
         self.roots = tuple({spelling(root, real) for root in roots for real in (False, True)})
         self.sealed: set[str] = set()  # the directories in the stores that have passed
+        self.noticed: set[str] = set()  # roots that have shown themselves as they were listed
+
+    def notice(self, path: str, names: "Iterable[str]") -> bool:
+        """Say whether a directory with these names is frozen for holding a distribution."""
+        if self.installed:
+            for name in names:
+                if name.endswith(".dist-info"):
+                    self.noticed.add(path.rstrip(SEPARATOR))
+                    return True
+        return False
 
     def covers(self, path: str) -> bool:
         return self.is_promised(path) or (self.stores and self.is_sealed(path))
 
     def is_promised(self, path: str) -> bool:
         """Say whether the user has named this directory as frozen."""
+        directory = path.rstrip(SEPARATOR) if self.noticed else ""
+        while directory and directory not in self.noticed and not directory.endswith(".."):
+            directory = directory.rpartition(SEPARATOR)[0]
+        if directory and directory in self.noticed:
+            return True
         if not self.roots:
             return self.everything
         # Only the file system knows where ".." leads after a symbolic link.

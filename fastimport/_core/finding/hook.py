@@ -9,7 +9,7 @@ from fastimport._core.finding.finder import (
     probed_listing,
     stock_listing,
 )
-from fastimport._core.finding.listing import Listing, frozen_trees, read_listing
+from fastimport._core.finding.listing import Listing, frozen_trees, read_listing, sealed_listing
 from fastimport._core.state import state
 from fastimport._core.stock.finders import is_absolute, new_finder
 from fastimport._core.stock.known import default_hook_details
@@ -88,8 +88,9 @@ def first_visit(entry: str) -> "tuple[FileFinder, Listing] | None":
     """Give a directory its finder and listing. The hooks' verdict on a directory is known."""
     if not is_absolute(entry) or not hooks_are_stock():
         return None
-    frozen = frozen_trees().covers(entry)
-    listing = probed_listing(entry) or read_listing(entry, frozen)  # This shows that it is one.
+    listing = probed_listing(entry) or sealed_listing(entry, None)
+    frozen = listing is not None or frozen_trees().covers(entry)
+    listing = listing or read_listing(entry, frozen)  # This shows that it is one.
     mtime = directory_mtime(entry) if listing is None else listing.mtime
     if mtime == UNREACHABLE:
         return None

@@ -10,7 +10,7 @@ cdef FrozenTrees frozen_trees()
 @cython.final
 cdef class Listing:
     cdef long long generation
-    cdef bint frozen, sketched
+    cdef bint frozen, sketched, unguarded
     cdef tuple path_and_mtime
     cdef unsigned char sketch[128]
     cdef double mtime
@@ -25,4 +25,12 @@ cdef class Listing:
     cdef bint has_directory(self, str child) except -1
     cdef Listing package(self, str child)
 
+cdef dict on_trust
+
+@cython.locals(listing=Listing)
 cdef Listing read_listing(str path, bint frozen)
+cdef Listing disk_listing(str path, bint frozen)
+cdef Listing checked_listing(str path, bint frozen)
+@cython.locals(listing=Listing)
+cdef Listing sealed_listing(str path, set names)
+cdef bint guard(Listing listing) except -1

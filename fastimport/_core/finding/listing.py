@@ -5,11 +5,17 @@ from fastimport._core.finding.frozen import FrozenTrees
 from fastimport._core.state import active, state
 from fastimport._core.stock.finders import join
 from fastimport._core.stock.names import FOLDS_CASE
+from fastimport._core.stores.journal import NOTE_DIRECTORY, journal
+from fastimport._core.stores.pack import status_if_unchanged
+from fastimport._core.system.borrowed import SEPARATOR
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, read_directory
 
 SKETCH_BITS = 1021  # a prime that fits the sketch's 128 bytes
 SKETCH_LIMIT = 64  # More names than this would set most of the bits.
 FULL_SKETCH = b"\xff" * 128
+NEVER_SEEN = -2.0  # the mtime of a sealed listing, which stock must not take for current
+
+on_trust: "dict[str, Listing]" = {}  # the unguarded listings, by path
 
 
 def sketch_step(key: int, code_point: int) -> int:
@@ -31,6 +37,8 @@ def frozen_trees() -> FrozenTrees:
 def forget_listings() -> None:
     state.generation += 1
     frozen_trees().sealed.clear()
+    frozen_trees().noticed.clear()
+    on_trust.clear()
 
 
 class Listing:
@@ -44,13 +52,15 @@ class Listing:
         self.path_and_mtime = (path, mtime)
         self.names = names
         self.generation = state.generation
-        self.frozen = frozen
+        self.frozen = frozen = frozen or frozen_trees().notice(path, names)
+        self.unguarded = False  # It is a sealed path entry's, and has not been compared yet.
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
         if frozen:
             # The names that only a stat can show to be files: all, if we have no types.
             self.unconfirmed = set(names) if not_files is None else not_files
             self.packages: dict[str, Listing | None] = {}
+        journal.note(NOTE_DIRECTORY, path)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Become None where someone copies or pickles a finder's attributes."""
@@ -88,6 +98,8 @@ class Listing:
         return found
 
     def has_file_in(self, child: str, name: str) -> bool:
+        if journal.on:
+            journal.note(NOTE_DIRECTORY, join(self.path, child))
         package = self.package(child)
         if package is not None:
             return package.has_file(name)
@@ -113,12 +125,69 @@ def read_listing(path: str, frozen: bool) -> Listing | None:
     if FOLDS_CASE:  # There the stock finder edits the names, and stat ignores their case.
         return None
     generation = state.generation  # Another thread may invalidate while we read.
+    listing = (
+        sealed_listing(path, None) or checked_listing(path, frozen) or disk_listing(path, frozen)
+    )
+    if listing is not None:
+        listing.generation = generation
+    return listing
+
+
+def disk_listing(path: str, frozen: bool) -> Listing | None:
     names: set[str] = set()
     not_files: set[str] | None = set() if frozen else None
     mtime = read_directory(path, names, not_files)
     if mtime == UNREACHABLE:
         return None
     counters.listings += 1
-    listing = Listing(path, mtime, names, frozen, not_files)
-    listing.generation = generation
+    return Listing(path, mtime, names, frozen, not_files)
+
+
+def checked_listing(path: str, frozen: bool) -> Listing | None:
+    """Return the pack's listing of a directory that one stat shows to be unchanged."""
+    directory = None if active.pack is None else active.pack.directory(path)
+    if directory is None or (status := status_if_unchanged(path, directory.stamp)) is None:
+        return None
+    counters.pack_listings += 1
+    return Listing(path, status.st_mtime, set(directory.names), frozen, None)
+
+
+def sealed_listing(path: str, names: set[str] | None) -> Listing | None:
+    """Return the pack's listing of a sealed directory, whose *names* may have just been seen."""
+    pack = active.pack
+    directory = None if pack is None or FOLDS_CASE else pack.directory(path)
+    if pack is None or directory is None:
+        return None
+    if names is not None and directory.depth == 0:
+        pack.passes_guard(directory, names)
+    unguarded = names is None and directory.depth == 0 and pack.may_wait(directory)
+    if not (unguarded or pack.is_sealed(directory)):
+        return None
+    counters.pack_listings += 1
+    listing = Listing(path, NEVER_SEEN, set(directory.names), True, set(directory.not_files))
+    listing.unguarded = unguarded
+    if unguarded:
+        on_trust[path] = listing
+    else:
+        frozen_trees().noticed.add(directory.path)
     return listing
+
+
+def guard(listing: Listing) -> bool:
+    """Compare a sealed path entry with the disk at last. If it differs, its listing expires."""
+    sealed = active.pack is not None and active.pack.seals(listing.path) is not None
+    if sealed:
+        listing.unguarded = False
+        frozen_trees().noticed.add(listing.path.rstrip(SEPARATOR))
+    else:
+        listing.generation = 0
+    on_trust.pop(listing.path, None)
+    return sealed
+
+
+def finds_broken_seal(name: str) -> bool:
+    """Guard every entry, if a top-level name is missing that the recorded run did not miss."""
+    pack = active.pack
+    if pack is None or name in pack.index["missing"]:
+        return False
+    return False in [guard(listing) for listing in on_trust.copy().values()]

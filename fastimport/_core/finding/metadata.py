@@ -68,11 +68,17 @@ def may_hold(entry: object, wanted: str) -> bool:
     ):
         return True
     for name in listing.names:
-        if name[-1] in "oO":
-            lowered = name.lower()
-            if lowered == "egg-info":
-                return True
-            if lowered.endswith((".dist-info", ".egg-info")):
-                if squash(lowered.rpartition(".")[0].partition("-")[0]) == wanted:
-                    return True
+        if is_metadata_of(name, wanted):
+            return True
     return False
+
+
+def is_metadata_of(name: str, wanted: str) -> bool:
+    """Say whether a file of this name could describe the distribution that is wanted."""
+    if name[-1] not in "oO":
+        return False
+    lowered = name.lower()
+    return lowered == "egg-info" or (
+        lowered.endswith((".dist-info", ".egg-info"))
+        and squash(lowered.rpartition(".")[0].partition("-")[0]) == wanted
+    )

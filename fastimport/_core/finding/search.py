@@ -14,7 +14,12 @@ from fastimport._core.finding.finder import (
     serving,
 )
 from fastimport._core.finding.hook import first_visit, install_hook, remove_hook
-from fastimport._core.finding.listing import forget_listings, sketch_key
+from fastimport._core.finding.listing import (
+    finds_broken_seal,
+    forget_listings,
+    on_trust,
+    sketch_key,
+)
 from fastimport._core.state import Feature, state
 from fastimport._core.stock.finders import (
     ask,
@@ -29,6 +34,7 @@ from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
 from fastimport._core.stock.watch import finder_parts, hook_parts
+from fastimport._core.stores.journal import NOTE_MISSING, NOTE_PATH_ENTRY, journal
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
 
@@ -94,6 +100,8 @@ def get_spec(
 def search(fullname: str, entries: list[object], target: "ModuleType | None") -> "ModuleSpec":
     counters.lookups += 1
     tail = fullname.rpartition(".")[2]
+    if journal.on and tail == fullname:
+        note_path_entries(entries)
     skip, reach = False, BATCH
     portions: list[str] = []
     index = 0
@@ -121,7 +129,16 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
         if spec.submodule_search_locations is None:
             raise ImportError("spec missing loader")
         portions.extend(spec.submodule_search_locations)
+    if not portions and tail == fullname:
+        journal.note(NOTE_MISSING, fullname)
+        if on_trust and finds_broken_seal(fullname):
+            return search(fullname, entries, target)
     return namespace_spec(fullname, portions)
+
+
+def note_path_entries(entries: list[object]) -> None:
+    for entry in entries[:]:
+        journal.note(NOTE_PATH_ENTRY, entry)
 
 
 def skip_misses(entries: list[object], index: int, tail: str, reach: int) -> int:

@@ -6,6 +6,7 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.finding.finder import listing_of, probed_listing
 from fastimport._core.loading.compiling import compile_source, idle_reason
+from fastimport._core.loading.packed import pack_trouble, packed_code
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stock.finders import invalidations
 from fastimport._core.stock.known import unknown
@@ -43,9 +44,7 @@ class Loading(Feature):
         code_place.give_back()
 
     def obstacle(self) -> str | None:
-        if SourceFileLoader.get_code is not code_place.ours:
-            return unknown("get_code")
-        return unknown(loader_parts.patched())
+        return loader_obstacle()
 
 
 class Caching(Feature):
@@ -54,7 +53,7 @@ class Caching(Feature):
     name = "cache"
 
     def install(self) -> None:
-        if active.cache is not None:
+        if active.store is not None:
             compiler_parts.patched()
 
     def remove(self) -> None:
@@ -62,10 +61,23 @@ class Caching(Feature):
 
     def obstacle(self) -> str | None:
         cache = active.cache
-        if cache is None:
-            return None
-        patched = Loading().obstacle() or unknown(compiler_parts.patched())
-        return patched or cache.failure or idle_reason(cache)
+        return None if cache is None else compiler_obstacle() or cache.failure or idle_reason(cache)
+
+
+class Packing(Feature):
+    name = "pack"
+
+    def obstacle(self) -> str | None:
+        return None if active.pack is None else compiler_obstacle() or pack_trouble()
+
+
+def loader_obstacle() -> str | None:
+    is_ours = SourceFileLoader.get_code is code_place.ours
+    return unknown(loader_parts.patched() if is_ours else "get_code")
+
+
+def compiler_obstacle() -> str | None:
+    return loader_obstacle() or unknown(compiler_parts.patched())
 
 
 def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
@@ -73,6 +85,9 @@ def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
     if not is_plain(self, fullname):
         return code_place.stock(self, fullname)
     path = self.path
+    code = packed_code(path)
+    if code is not None:
+        return code
     bytecode_path = bytecode_path_for(path)
     if lacks_pycache(path):
         return code_place.stock(Replay(self, bytecode_path, None, None), fullname)

@@ -6,12 +6,14 @@ from fastimport._core.counters import counters
 from fastimport._core.loading.warning_filters import insists_on, noting_warnings
 from fastimport._core.state import active
 from fastimport._core.stock.modules import current_import
-from fastimport._core.stock.names import FROZEN_CODE, CodeType, SourceFileLoader, external
+from fastimport._core.stock.names import CodeType, SourceFileLoader
 from fastimport._core.stock.pyc import relocate
 from fastimport._core.stock.watch import compiler_parts
 from fastimport._core.stores.bundles import Bundle, open_bundles
 from fastimport._core.stores.directory import Cache
-from fastimport._core.stores.entries import FORMAT, SOURCE, WARNED, digest, key_for
+from fastimport._core.stores.entries import SOURCE, WARNED, Store, key_for
+from fastimport._core.stores.identity import build_identity, python_name
+from fastimport._core.stores.journal import NOTE_ORIGIN, journal
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
@@ -21,11 +23,7 @@ if TYPE_CHECKING:
 # As the tokenizer spells them, with "-" for "_". Any other codec could rewrite the source.
 PLAIN_ENCODINGS = (b"utf-8", b"utf8", b"ascii", b"us-ascii", b"latin-1", b"latin1", b"iso-8859-1")
 
-# Taken as we load, since a mock that is there at the first compile would spoil all later keys.
-BUILD = (FORMAT, external.MAGIC_NUMBER, sys.version, sys.flags.optimize)
 WARNS_OF_BYTES = sys.flags.bytes_warning
-
-identities: list[bytes] = []
 
 
 def compile_source(
@@ -52,7 +50,6 @@ def warm(cache: Cache, source: bytes, path: str) -> str:
     if key is None:
         return "other codec"
     if load_code(cache, key, path, SOURCE) is not None:
-        cache.python = python_name()
         cache.leave_mark()  # The first release left none.
         return "already cached"
     code, warned = noting_warnings(SourceFileLoader("", path).source_to_code, (source, path), {})
@@ -61,12 +58,7 @@ def warm(cache: Cache, source: bytes, path: str) -> str:
 
 def compiler_identity() -> bytes:
     """Describe all that changes what compile() returns, other than the source."""
-    if not identities:
-        # A copy of frozen code, which has columns, loses them under -X no_debug_ranges.
-        spans = FROZEN_CODE.replace().co_positions()
-        columns = any(span[2] is not None for span in spans)
-        identities.append(repr((*BUILD, columns)).encode())
-    identity = identities[0] + b"%d" % system.get_int_max_str_digits()
+    identity = build_identity() + b"%d" % system.get_int_max_str_digits()
     # Only under -b does the compiler warn of bytes, so other entries cannot say if it would.
     return identity + b"-b" if WARNS_OF_BYTES and insists_on(BytesWarning) else identity
 
@@ -94,61 +86,57 @@ def code_key(source: object, context: bytes) -> bytes | None:
         return None
 
 
-def load_code(cache: Cache, key: bytes, filename: str, kind: int) -> CodeType | None:
-    """Return cached code, or None if the caller must compile. Both are counted."""
-    body = cache.read(key)
+def load_code(store: Store, key: bytes, filename: str, kind: int) -> CodeType | None:
+    """Return stored code, or None if the caller must compile. Both are counted."""
+    journal.note(NOTE_ORIGIN, filename)
+    code = code_from(store.read(key), filename, kind)
+    if code is not None:
+        counters.cache_hits += 1
+    else:
+        counters.cache_misses += 1
+        counters.compiles += 1
+    return code
+
+
+def code_from(body: memoryview | None, filename: str, kind: int) -> CodeType | None:
     # Only a source file's warnings are allowed to show once, as with a .pyc.
-    if body is not None and not (body[0] & WARNED and (kind != SOURCE or wants_warnings())):
-        try:
-            code = attempt(system.loads, body[1:])
-        except Refused:
-            pass
-        else:
-            counters.cache_hits += 1
-            relocate(code, filename)
-            return code
-    counters.cache_misses += 1
-    counters.compiles += 1
-    return None
+    if body is None or (body[0] & WARNED and (kind != SOURCE or wants_warnings())):
+        return None
+    try:
+        code = attempt(system.loads, body[1:])
+    except Refused:
+        return None
+    relocate(code, filename)
+    return code
 
 
 def wants_warnings() -> bool:
     return insists_on(SyntaxWarning, DeprecationWarning, BytesWarning)
 
 
-def store_code(cache: Cache, key: bytes, code: CodeType, kind: int, warned: bool) -> bool:
-    if not cache.writable or (warned and kind != SOURCE):
+def store_code(store: Store, key: bytes, code: CodeType, kind: int, warned: bool) -> bool:
+    if not store.writable or (warned and kind != SOURCE):
         return False
     try:
         body = bytes([kind + WARNED * warned]) + attempt(system.dumps, code)
     except Refused:  # as when the code is nested too deeply
         return False
-    cache.python = python_name()
-    return cache.write(key, body, code.co_filename)
+    return store.write(key, body, code.co_filename)
 
 
-def current_bundle(cache: Cache) -> Bundle | None:
+def current_bundle(store: Store) -> Bundle | None:
     """Return the bundle of the module that this thread is importing. Later text is user data."""
     current = current_import()
     if current is None:
         return None
     module, lock = current
     bundle = open_bundles.get(module)
-    if bundle is None or bundle.lock is not lock or bundle.cache is not cache:
+    if bundle is None or bundle.lock is not lock or bundle.home is not store:
         try:
-            bundle = open_bundles[module] = Bundle(cache, attempt(compiler_identity), module, lock)
+            bundle = open_bundles[module] = Bundle(store, attempt(compiler_identity), module, lock)
         except Refused:
             return None
-        cache.python = python_name()
     return bundle
-
-
-def python_name() -> str:
-    """Name the interpreters that can use this one's entries."""
-    if not identities:
-        compiler_identity()
-    version, optimize = BUILD[2].partition(" ")[0], BUILD[3]
-    return f"{version}{'-' * bool(optimize)}{'O' * optimize}-{digest(b'', identities[0])[:4].hex()}"
 
 
 def other_pythons(cache: Cache) -> str | None:

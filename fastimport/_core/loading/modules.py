@@ -30,7 +30,7 @@ def init_module(spec: ModuleSpec, module: ModuleType, *, override: bool = False)
     """Stand in for the function that gives every module its attributes, whatever its loader."""
     if state.enabled:
         spare_older_generations()
-        if awaited:  # There is a cache.
+        if awaited:  # There is a cache or a pack.
             store_bundles(True)
             await_module(spec)
         if (

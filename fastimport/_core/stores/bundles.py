@@ -5,14 +5,12 @@ program has put together, so each item is scrambled with a hash of it, and the e
 """
 
 from fastimport._core.stock.modules import private_copy
-from fastimport._core.stores.entries import BUNDLE, key_for
+from fastimport._core.stores.entries import BUNDLE, Store, key_for
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from weakref import ref
-
-    from fastimport._core.stores.directory import Cache
 
 REGEX, GENERATED = b"r", b"g"
 # Some programs live inside an import.
@@ -33,14 +31,14 @@ def scrambled(secret: bytes, data: bytes) -> bytes:
 
 
 class Bundle:
-    def __init__(self, cache: "Cache", identity: bytes, module: str, lock: "ref[object]") -> None:
-        self.cache, self.identity, self.module, self.lock = cache, identity, module, lock
+    def __init__(self, home: Store, identity: bytes, module: str, lock: "ref[object]") -> None:
+        self.home, self.identity, self.module, self.lock = home, identity, module, lock
         self.key = key_for(identity + b"bundle", module.encode("utf-8", "surrogatepass"))
         self.stored: dict[bytes, bytes] = {}  # scrambled, by kind and hash
         self.used: dict[bytes, bytes] = {}  # the same, as this import has found or added them
         self.plain: dict[bytes, bytes] = {}  # marshalled, by text
         self.added = 0
-        body = cache.read(self.key)
+        body = home.read(self.key)
         if body is not None:
             self.stored = attempt(system.loads, body[5:])
 
@@ -59,7 +57,7 @@ class Bundle:
             return None
 
     def put(self, kind: bytes, text: bytes, value: object) -> None:
-        if self.cache.writable and len(self.used) < MOST_ITEMS and self.added < MOST_BYTES:
+        if self.home.writable and len(self.used) < MOST_ITEMS and self.added < MOST_BYTES:
             try:
                 data, nonce = attempt(system.dumps, value), attempt(system.urandom, NONCE)
             except Refused:
@@ -87,7 +85,7 @@ class Bundle:
             body = bytes([BUNDLE]) + counts + attempt(system.dumps, items)
         except Refused:
             return
-        self.cache.write(self.key, body, None)
+        self.home.write(self.key, body, None)
 
 
 def store_bundles(ended_only: bool) -> None:

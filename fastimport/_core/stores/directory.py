@@ -1,6 +1,8 @@
 """The cache directory: a file for each entry, trusted by its permissions, kept within a size."""
 
-from fastimport._core.stores.entries import body_of, entry_with
+from fastimport._core.stores.entries import Store, body_of, entry_with
+from fastimport._core.stores.identity import python_name
+from fastimport._core.stores.journal import NOTE_ENTRY, journal
 from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
 from fastimport._core.system.files import (
     CREATE,
@@ -55,7 +57,7 @@ def entries_in(shard: str) -> list[tuple[float, int, str]]:
     return found
 
 
-class Cache:
+class Cache(Store):
     """A cache directory, checked and ready for use."""
 
     def __init__(self, directory: str, limit: int | None) -> None:
@@ -65,7 +67,7 @@ class Cache:
         self.now = float("inf")  # by the file system's clock, when we last saw it
         self.failure: str | None = None  # of the last write
         self.denied = False  # whether we have met an entry that we may not read
-        self.python = self.marked = ""  # the interpreter that writes, and whether that is noted
+        self.marked = False  # whether it says that this interpreter has stored entries
         try:
             make_directory(directory)
             status = system.stat(f"{directory}{SEPARATOR}.")
@@ -105,7 +107,7 @@ class Cache:
         return f"{self.shard(key[0])}{SEPARATOR}{key[:8].hex()}{SUFFIX}"
 
     def read(self, key: bytes) -> memoryview | None:
-        """Return the body of an entry, unless it is missing, damaged or not to be trusted."""
+        journal.note(NOTE_ENTRY, key.hex())
         path = self.path(key)
         try:
             return body_of(key, attempt(with_file, path, READ, 0, self.read_open_file, path))
@@ -128,7 +130,6 @@ class Cache:
         return data
 
     def write(self, key: bytes, body: bytes, source: str | None) -> bool:
-        """Write an entry whole or not at all, and say which. Only *source*'s readers see it."""
         data = entry_with(key, body)
         if not self.writable:
             return False
@@ -165,9 +166,9 @@ class Cache:
             raise
 
     def leave_mark(self) -> None:
-        if self.marked != self.python:
-            self.make(self.mark(self.python))
-            self.marked = self.python
+        if not self.marked:
+            self.make(self.mark(python_name()))
+            self.marked = True
 
     def make(self, directory: str) -> None:
         if not system.access(directory, 0):
@@ -183,7 +184,7 @@ class Cache:
         # Systems differ in whose group a new file gets, and an access list would add to the group.
         certain = status.st_mode & 0o2000 or status.st_gid == system.getegid()
         group = status.st_gid if certain and not has_access_list(shard, "default") else None
-        return 0o600 | self.mode & audience(source, group)
+        return 0o600 | self.mode & audience(source, group, {})
 
     def prune(self, shard: str, size: int) -> None:
         """Drop the least recently used entries, until *size* and an eighth of the share is free."""

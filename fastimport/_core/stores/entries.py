@@ -11,6 +11,20 @@ SOURCE, ZIPPED, REWRITTEN, BUNDLE = 0, 2, 4, 6
 WARNED = 1
 
 
+class Store:
+    """Where entries are kept: a cache directory, or a pack."""
+
+    writable: bool
+
+    def read(self, key: bytes) -> memoryview | None:
+        """Return the body of an entry, unless it is missing, damaged or not to be trusted."""
+        raise NotImplementedError
+
+    def write(self, key: bytes, body: bytes, source: str | None) -> bool:
+        """Write an entry whole or not at all, and say which. Only *source*'s readers see it."""
+        raise NotImplementedError
+
+
 def digest(key: bytes, data: "bytes | memoryview") -> bytes:
     """Return SipHash-1-3 of *data*, as for hash-based .pyc files. Windows' key has 32 bits."""
     return system.source_hash(int.from_bytes(key[:4], "little", signed=True), data)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 WINDOWS = sys.platform == "win32"
 SEPARATOR = "\\" if WINDOWS else "/"
 
+FILE_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
+
 BuiltinType = type(len)
 posix = sys.modules["nt" if WINDOWS else "posix"]
 
@@ -22,9 +24,9 @@ posix = sys.modules["nt" if WINDOWS else "posix"]
 # also patch every global that holds such a function. Nobody looks in here.
 system: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assignment]
 BORROWED = (
-    (posix, "access close fstat getcwd getegid geteuid listdir listxattr lstat mkdir open read"),
-    (posix, "readlink replace scandir stat unlink urandom utime write"),
-    (sys, "audit get_int_max_str_digits intern"),
+    (posix, "access close fstat getcwd getegid geteuid listdir listxattr lseek lstat mkdir open"),
+    (posix, "read readlink replace scandir stat unlink urandom utime write"),
+    (sys, "_getframe audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
     (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin find_frozen is_builtin"),
     (_imp, "release_lock source_hash"),

@@ -13,6 +13,7 @@ LINK_LIMIT = 40  # as in Linux
 BINARY = getattr(posix, "O_BINARY", 0)
 READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
 CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
+APPEND = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_APPEND
 
 
 def components(path: str, follow_links: bool) -> list[str]:
@@ -73,23 +74,42 @@ def make_directory(path: str) -> None:
             pass  # Another process was quicker.
 
 
-def audience(source: str, group: int | None) -> int:
-    """Return the read bits for a copy of a file, so that it shows nobody anything new."""
+def read_whole(descriptor: int) -> bytes:
+    return read_exactly(descriptor, system.fstat(descriptor).st_size + 1)
+
+
+def read_exactly(descriptor: int, size: int) -> bytes:
+    """Return *size* bytes, or all that are left."""
+    data = b""
+    while len(data) < size and (more := system.read(descriptor, size - len(data))):
+        data += more
+    return data
+
+
+def audience(source: str, group: int | None, seen: dict[str, tuple[int, bool]]) -> int:
+    """Return the read bits for a copy of a file, so that it shows nobody anything new.
+
+    *seen* keeps what was learnt of each path, for further calls with the same *group*.
+    """
     bits, path = 0o044, ""
     names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
     for name in names:
         path = f"{path}/{name}"
-        status = system.stat(path)
-        is_directory = status.st_mode & 0o170000 == 0o040000
-        # A directory must be searchable, and the file itself readable.
-        allowed = (status.st_mode << 2 if is_directory else status.st_mode) & 0o044
-        if has_access_list(path):
-            return 0
-        if allowed != 0o044:
-            bits &= allowed & 0o040 if status.st_gid == group else 0
-        if not is_directory:  # If the path goes on, this is an archive.
+        if path not in seen:
+            status = system.stat(path)
+            is_directory = status.st_mode & 0o170000 == 0o040000
+            # A directory must be searchable, and the file itself readable.
+            allowed = readers(status.st_mode << 2 * is_directory, status.st_gid == group)
+            seen[path] = (0 if has_access_list(path) else allowed, is_directory)
+        bits &= seen[path][0]
+        if not seen[path][1]:  # If the path goes on, this is an archive.
             break
     return bits
+
+
+def readers(mode: int, is_same_group: bool) -> int:
+    """Return the read bits that admit nobody whom *mode* keeps out."""
+    return 0o044 if mode & 0o044 == 0o044 else mode & 0o040 if is_same_group else 0
 
 
 def has_access_list(path: str, kind: str = "access") -> bool:

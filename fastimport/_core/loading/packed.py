@@ -1,0 +1,39 @@
+"""Getting a source file's code from a pack."""
+
+from fastimport._core.counters import counters
+from fastimport._core.loading.compiling import code_from
+from fastimport._core.state import active
+from fastimport._core.stock.names import CodeType
+from fastimport._core.stock.watch import compiler_parts
+from fastimport._core.stores.entries import SOURCE
+from fastimport._core.stores.journal import NOTE_MODULE, journal
+
+
+def packed_code(path: str) -> CodeType | None:
+    """Return None to leave the file to the usual import."""
+    pack = active.pack
+    if (pack is None and not journal.on) or compiler_parts.patched():
+        return None
+    if pack is None:
+        journal.note(NOTE_MODULE, path)
+        return None
+    code = code_from(pack.content(path), path, SOURCE)
+    if code is not None:
+        counters.pack_hits += 1
+    else:
+        counters.pack_misses += 1
+    return code
+
+
+def pack_trouble() -> str | None:
+    pack = active.pack
+    if pack is None:
+        return None
+    if pack.file.failure:
+        return pack.file.failure
+    if pack.broken:
+        entries = ", ".join(sorted(pack.broken))
+        return f"the names in {entries} have changed since they were sealed; create the pack anew"
+    if counters.pack_misses and not counters.pack_hits:
+        return "it has served no module: it is for another program, or for trees that are elsewhere"
+    return None

@@ -1,0 +1,9 @@
+@cython.final
+cdef class Journal:
+    cdef bint on
+    cdef list files
+    cdef set written
+    cdef open(self, str directory)
+    cdef note(self, str word, text)
+
+cdef Journal journal

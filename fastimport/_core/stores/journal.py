@@ -1,0 +1,47 @@
+"""What a process tells `fastimport pack create`, which reads the files themselves afterwards."""
+
+import sys
+
+from fastimport._core.stores.identity import PYC_KIND, RELEASE
+from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt
+from fastimport._core.system.files import APPEND, with_file, write_all
+
+RECORDING_VARIABLE = "FASTIMPORT_RECORDING"
+# A note is one of these words, a space, its text and a NUL.
+NOTE_PYTHON = "python"  # the release and the executable
+NOTE_STDLIB = "stdlib"
+NOTE_PATH_ENTRY = "path"  # a directory on sys.path
+NOTE_DIRECTORY = "directory"
+NOTE_MODULE = "module"
+NOTE_METADATA = "metadata"  # a file that importlib.metadata looked for
+NOTE_ENTRY = "entry"  # the key of an entry in the cache
+NOTE_ORIGIN = "origin"  # a file whose text may show in an entry
+NOTE_MISSING = "missing"  # a top-level name that was not found
+
+
+class Journal:
+    """Each note is written at once, since a process may be killed, or leave through exec."""
+
+    def __init__(self) -> None:
+        self.on = False
+        self.files: list[str] = []
+        self.written: set[tuple[str, str]] = set()
+
+    def open(self, directory: str) -> None:
+        """Write to the file for this kind of interpreter."""
+        self.files.append(f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.journal")
+        self.on = True
+        self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
+        self.note(NOTE_STDLIB, getattr(sys, "_stdlib_dir", None))
+
+    def note(self, word: str, text: object) -> None:
+        if self.on and type(text) is str and "\0" not in text and (word, text) not in self.written:
+            self.written.add((word, text))
+            try:
+                line = f"{word} {text}\0".encode(*FILE_NAME_CODEC)
+                attempt(with_file, self.files[0], APPEND, 0o600, write_all, line)
+            except (Refused, UnicodeError):
+                pass
+
+
+journal = Journal()

@@ -1,0 +1,165 @@
+"""What a pack has recorded of directories and files, and whether that still holds."""
+
+from fastimport._core.counters import counters
+from fastimport._core.state import state
+from fastimport._core.stock.pyc import pycache_name
+from fastimport._core.stores.entries import BUNDLE, Store, key_for
+from fastimport._core.stores.pack_file import PackFile, stamp_of
+from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt, system
+from fastimport._core.system.files import READ, components, read_whole, with_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from os import stat_result
+    from typing import Any
+
+    from fastimport._core.stores.pack_file import Stamp
+
+UNSEALED = -1
+FEW_GUARDS = 16  # So few path entries are all compared with the disk at first sight.
+
+
+def homes_of(path: str) -> list[str]:
+    """Return the ways to spell the directory of the pack at *path*, each ending in a separator."""
+    given = path.rpartition(SEPARATOR)[0] + SEPARATOR
+    if SEPARATOR != "/":
+        return [given]
+    real = "/".join(["", *components(given, True), ""])
+    return [given] if real == given else [given, real]
+
+
+def name_in_pack(path: str, home: str) -> str | None:
+    """Return what a directory is filed under, if it moves with a pack in *home*."""
+    path += SEPARATOR
+    return "." + SEPARATOR + path[len(home) :] if path.startswith(home) else None
+
+
+def content_hash(content: bytes) -> bytes:
+    return key_for(b"pack", content)[:16]
+
+
+def status_if_unchanged(path: str, stamp: "Stamp | None") -> "stat_result | None":
+    try:
+        status = None if stamp is None else system.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status if status is not None and stamp_of(status) == stamp else None
+
+
+def has_content(path: str, expected: bytes) -> bool:
+    try:
+        return content_hash(attempt(with_file, path, READ, 0, read_whole)) == expected
+    except Refused:
+        return False
+
+
+def names_in(joined: bytes) -> list[str]:
+    return joined.decode(*FILE_NAME_CODEC).split("/") if joined else []
+
+
+class Recorded:
+    """A directory as the pack has it."""
+
+    def __init__(self, path: str, record: "tuple[Any, ...]") -> None:
+        self.path = path
+        self.stamp: Stamp | None = record[0]  # None if an equal one would prove nothing
+        self.depth: int = record[1]  # below the path entry that guards it, or UNSEALED
+        self.entry = path.rsplit(SEPARATOR, max(0, self.depth))[0] or SEPARATOR
+        self.names, self.not_files = names_in(record[2]), names_in(record[3])
+        # Each packed file's location, stamp and hash, by its name.
+        self.files: dict[str, tuple[bytes, Stamp | None, bytes]] = record[4]
+        self.guarded = 0  # the generation in which its names last matched
+
+
+class Pack(Store):
+    """As a store, it stands behind the cache, which may have added to what was recorded."""
+
+    def __init__(self, path: str) -> None:
+        self.file = PackFile(path)
+        self.index = self.file.index
+        # The later ones are for a link to a pack, and for a pack that has moved without its trees.
+        target = "/".join(["", *components(path, True)]) if SEPARATOR == "/" else path
+        self.homes = list(dict.fromkeys([*homes_of(path), *homes_of(target), *self.index["homes"]]))
+        self.directories: dict[str, Recorded] = {}
+        self.broken: set[str] = set()  # sealed path entries whose names have changed
+        self.stand_behind(None)
+
+    def stand_behind(self, cache: Store | None) -> Store:
+        self.cache = cache
+        self.writable = cache is not None and cache.writable
+        return self
+
+    def read(self, key: bytes) -> memoryview | None:
+        body = None if self.cache is None else self.cache.read(key)
+        if body is None and key in self.index["entries"]:
+            body = self.file.piece(self.index["entries"][key])
+            if body is not None and body[0] != BUNDLE:
+                counters.pack_hits += 1
+        return body
+
+    def write(self, key: bytes, body: bytes, source: str | None) -> bool:
+        return self.cache is not None and self.cache.write(key, body, source)
+
+    def directory(self, path: str) -> Recorded | None:
+        path = path.rstrip(SEPARATOR)
+        if path.startswith("."):  # It is relative to the working directory, not to the pack.
+            return None
+        if path not in self.directories:
+            locations = self.index["directories"]
+            names = [*[name_in_pack(path, home) for home in self.homes], path + SEPARATOR]
+            record = self.file.loaded(next(filter(None, map(locations.get, names)), None))
+            if record is None:
+                return None
+            self.directories[path] = Recorded(path or SEPARATOR, record)
+        return self.directories[path]
+
+    def is_sealed(self, directory: Recorded) -> bool:
+        """Say whether a directory was sealed, and its path entry has the names that it had."""
+        if directory.depth == UNSEALED:
+            return False
+        entry = self.directory(directory.entry)
+        return entry is not None and self.passes_guard(entry, None)
+
+    def seals(self, path: str) -> Recorded | None:
+        directory = self.directory(path)
+        return directory if directory is not None and self.is_sealed(directory) else None
+
+    def may_wait(self, directory: Recorded) -> bool:
+        """Say whether a sealed directory may be believed, short of a module, before its guard."""
+        is_long_path = self.index["guards"] > FEW_GUARDS
+        return is_long_path and directory.depth != UNSEALED and directory.entry not in self.broken
+
+    def passes_guard(self, entry: Recorded, names: "Iterable[str] | None") -> bool:
+        """Compare a path entry's names, which the caller may have just seen, with the recorded."""
+        if entry.path in self.broken:
+            return False
+        if entry.guarded == state.generation:
+            return True
+        if names is None and status_if_unchanged(entry.path, entry.stamp) is None:
+            try:
+                names = attempt(system.listdir, entry.path)
+            except Refused:
+                names = [""]  # It matches nothing.
+        if names is not None and self.differences(entry, names):
+            self.broken.add(entry.path)
+            return False
+        entry.guarded = state.generation
+        return True
+
+    def differences(self, directory: Recorded, names: "Iterable[str]") -> set[str]:
+        """Return the names that have come or gone. Ours, and `__pycache__`, do not count."""
+        changed = set(names).symmetric_difference(directory.names) - {pycache_name()}
+        ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
+        return {name for name in changed if name.partition(".fip-")[0] not in ours}
+
+    def content(self, path: str) -> memoryview | None:
+        """Return what the pack holds for a file, unless the file has changed."""
+        parent, _, name = path.rpartition(SEPARATOR)
+        directory = self.directory(parent)
+        if directory is None or name not in directory.files or self.file.failure:
+            return None
+        location, stamp, expected = directory.files[name]
+        if self.is_sealed(directory) or status_if_unchanged(path, stamp) is not None:
+            return self.file.piece(location)
+        return self.file.piece(location) if has_content(path, expected) else None

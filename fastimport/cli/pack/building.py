@@ -1,0 +1,183 @@
+"""Turning a recording into the bytes of a pack. docs/pack.md describes them."""
+
+import io
+import marshal
+import os
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable
+
+from fastimport import _core
+from fastimport.cli import Failure
+from fastimport.cli.pack import compiler
+from fastimport.cli.pack.recording import Recording
+from fastimport.cli.pack.snapshot import snapshot
+
+MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
+NOWHERE = _core.location_of(0, b"")
+
+Item = tuple[str, str]  # a note's word, and the path or key that it names
+
+
+def compiled(recording: Recording, sources: dict[str, bytes]) -> dict[str, bytes]:
+    """Compile each source that compiles. A .pyc might be stale, so none is used."""
+    magic, optimize = recording.kind
+    python = sys.executable if magic == _core.PYC_KIND[0] else recording.executable
+    command = [python, "-ISb" + "O" * optimize, compiler.__file__]
+    request = marshal.dumps(list(sources.items()), MARSHAL_VERSION)
+    child = subprocess.run(command, input=request, stdout=subprocess.PIPE)
+    used, bodies = (None, []) if child.returncode else marshal.loads(child.stdout)
+    if used != magic:
+        raise Failure(f"{python} could not compile for Python {recording.release}")
+    return {path: body for path, body in zip(sources, bodies, strict=True) if body}
+
+
+def as_text(content: bytes) -> bytes | None:
+    """Do to a file what importlib.metadata's reading does."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8").read().encode()
+    except UnicodeError:
+        return None
+
+
+def plain(path: str) -> str:
+    return path.rstrip(os.sep) or os.sep
+
+
+def in_order_of_use(recording: Recording) -> list[Item]:
+    items = []
+    for word, text in recording.notes:
+        if word == "entry":
+            items.append((word, text))
+        elif word in ("directory", "module", "metadata") and os.path.isabs(text):
+            items.append(
+                ("directory", plain(text if word == "directory" else os.path.dirname(text)))
+            )
+            items += [(word, text)] * (word != "directory")
+    return list(dict.fromkeys(items))
+
+
+class Builder:
+    def __init__(self, recording: Recording, scratch: str, path: str, seal: bool | list[str]):
+        self.recording, self.path, self.seal = recording, path, seal
+        self.items = in_order_of_use(recording)
+        self.seen = snapshot(text for word, text in self.items if word != "entry")
+        self.directories = {
+            text: self.seen[text]
+            for word, text in self.items
+            if word == "directory" and text in self.seen and os.path.isdir(text)
+        }
+        self.depths = self.seal_directories()
+        self.contents = self.modules() | self.metadata() | self.entries(scratch)
+
+    def files(self, word: str) -> dict[str, bytes]:
+        return {
+            text: self.seen[text].content
+            for each, text in self.items
+            if each == word and text in self.seen and os.path.isfile(text)
+            if plain(os.path.dirname(text)) in self.directories
+        }
+
+    def seal_directories(self) -> dict[str, int]:
+        """Return how far each sealed directory is below the path entry that guards it."""
+        roots = self.seal
+        if isinstance(roots, list) and "installed" in roots:  # Its library may not be ours.
+            roots = roots + self.recording.noted("stdlib")
+        trees = _core.FROZEN.prepare(roots)
+        for path, seen in self.directories.items():
+            trees.notice(path, seen.names)
+        entries = set(map(plain, self.recording.noted("path")))
+        depths = {}
+        for path in filter(trees.is_promised, self.directories):
+            top, depths[path] = path, 0
+            while top not in entries and (parent := plain(os.path.dirname(top))) != top:
+                if parent not in self.directories:
+                    break
+                top, depths[path] = parent, depths[path] + 1
+        return depths
+
+    def modules(self) -> dict[Item, bytes]:
+        files = self.files("module")
+        sources = {path: files[path] for path in files if not _core.names_a_codec(files[path])}
+        return {("module", path): body for path, body in compiled(self.recording, sources).items()}
+
+    def metadata(self) -> dict[Item, bytes]:
+        return {
+            ("metadata", path): text
+            for path, content in self.files("metadata").items()
+            if os.path.dirname(path) in self.depths and (text := as_text(content)) is not None
+        }
+
+    def entries(self, scratch: str) -> dict[Item, bytes]:
+        """Return the cache's entries, other than those for plain source files."""
+        cache = _core.CACHE.open(scratch)
+        bodies = {key: cache.read(bytes.fromhex(key)) for key in self.recording.noted("entry")}
+        return {("entry", key): bytes(body) for key, body in bodies.items() if body and body[0] > 1}
+
+    def origins(self) -> list[str]:
+        """Return each file and directory that shows through the pack."""
+        files = [text for word, text in self.contents if word != "entry"]
+        others = [path for path in self.recording.noted("origin") if not path.startswith("<")]
+        return [*self.directories, *files, *others]
+
+    def record_of(self, path: str, files: list[Item], locate: Callable[[Item], bytes]) -> bytes:
+        seen = self.directories[path]
+        packed = {
+            os.path.basename(text): (
+                locate((word, text)),
+                self.seen[text].stamp,
+                _core.content_hash(self.seen[text].content),
+            )
+            for word, text in files
+        }
+        names = [os.fsencode("/".join(each)) for each in (seen.names, seen.not_files)]
+        depth = self.depths.get(path, _core.UNSEALED)
+        return marshal.dumps((seen.stamp, depth, *names, packed), MARSHAL_VERSION)
+
+    def pieces(self, locate: Callable[[Item], bytes]) -> dict[Item, bytes]:
+        files: dict[str, list[Item]] = {path: [] for path in self.directories}
+        for word, text in self.contents:
+            if word != "entry":
+                files[plain(os.path.dirname(text))].append((word, text))
+        records = {("directory", path): self.record_of(path, files[path], locate) for path in files}
+        everything = self.contents | records
+        return {item: everything[item] for item in self.items if item in everything}
+
+    def parts(self) -> list[bytes]:
+        # A directory comes before its files but holds their locations, so its room is found first.
+        offsets, end = {}, 0
+        for item, piece in self.pieces(lambda item: NOWHERE).items():
+            offsets[item], end = end, end + len(piece)
+        pieces = self.pieces(lambda item: _core.location_of(offsets[item], self.contents[item]))
+        locations = {item: _core.location_of(offsets[item], pieces[item]) for item in pieces}
+        return _core.pack_parts(
+            marshal.dumps(self.index(locations), MARSHAL_VERSION), list(pieces.values())
+        )
+
+    def index(self, locations: dict[Item, bytes]) -> dict[str, object]:
+        homes = _core.homes_of(self.path)
+
+        def name_of(path: str) -> str:
+            path = path.rstrip(os.sep)
+            return next(
+                filter(None, [_core.name_in_pack(path, home) for home in homes]), path + os.sep
+            )
+
+        counts = Counter(word for word, _ in locations)
+        return {
+            "kind": self.recording.kind,
+            "python": self.recording.release,
+            "homes": homes,
+            "name": os.path.basename(self.path),
+            "seal": self.seal,
+            "guards": len({path.rsplit(os.sep, depth)[0] for path, depth in self.depths.items()}),
+            "missing": frozenset(self.recording.noted("missing")),
+            "counts": {word: counts[word] for word in ("module", "directory", "metadata", "entry")},
+            "directories": {
+                name_of(text): at for (word, text), at in locations.items() if word == "directory"
+            },
+            "entries": {
+                bytes.fromhex(text): at for (word, text), at in locations.items() if word == "entry"
+            },
+        }

@@ -1,0 +1,122 @@
+"""`fastimport pack info` and `pack check`."""
+
+import json
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from fastimport import _core
+from fastimport.cli import Failure
+from fastimport.cli.environment import settings_in_force
+from fastimport.cli.output import counted, print_advice, print_rows
+
+if TYPE_CHECKING:
+    from fastimport._core.stores.pack import Recorded
+
+IMPORTABLE = ("", ".py", ".pyc", ".so", ".pyd", ".dist-info", ".egg-info")
+SHOWN = 20  # differences, unless as JSON
+
+
+def named_pack(options: Namespace) -> _core.Pack:
+    path = options.file or settings_in_force()["pack"]
+    if path is None:
+        raise Failure("no pack is set; name its file")
+    return _core.Pack(path)
+
+
+def summary(pack: _core.Pack) -> dict[str, Any]:
+    index, counts = pack.index, pack.index["counts"]
+    return {
+        "file": pack.file.path,
+        "format": _core.PACK_FORMAT[-1],
+        "bytes": pack.file.size,
+        "python": index["python"],
+        "for_this_python": index["kind"] == _core.PYC_KIND,
+        "modules": counts["module"],
+        "directories": counts["directory"],
+        "metadata_files": counts["metadata"],
+        "cache_entries": counts["entry"],
+        "sealed": ["all"] if index["seal"] is True else index["seal"] or [],
+        "sealed_path_entries": index["guards"],
+    }
+
+
+def print_summary(report: dict[str, Any]) -> None:
+    entries = counted(report["sealed_path_entries"], "path entry", "path entries")
+    sealed = f"{', '.join(report['sealed'])} ({entries})"
+    print_rows(
+        [
+            ("pack", f"{report['file']} ({report['bytes'] / 2**20:,.1f} MiB)"),
+            ("for Python", report["python"] + " (not this one)" * (not report["for_this_python"])),
+            ("holds", counted(report["modules"], "module")),
+            ("", counted(report["directories"], "directory listing")),
+            ("", counted(report["metadata_files"], "metadata file")),
+            ("", counted(report["cache_entries"], "cache entry", "cache entries")),
+            ("sealed", sealed if report["sealed"] else "nothing; all is checked as it is used"),
+        ]
+    )
+
+
+def info(options: Namespace) -> int:
+    report = summary(named_pack(options))
+    if options.json:
+        print(json.dumps(report, indent=2))
+    else:
+        print_summary(report)
+    return 0
+
+
+def directories_in(pack: _core.Pack) -> Iterator["Recorded"]:
+    """Yield each directory where it is now: beside the pack, or else where it was recorded."""
+    for name in pack.index["directories"]:
+        paths = [home + name[2:] for home in pack.homes] if name.startswith(".") else [name]
+        entries = (each for each in map(pack.directory, paths) if each is not None)
+        if found := sorted(entries, key=lambda each: not is_there(each)):
+            yield found[0]
+
+
+def is_there(directory: "Recorded") -> bool:
+    """The pack's own directory is there wherever the pack goes, but not what it held."""
+    paths = [os.path.join(directory.path, name) for name in directory.files or directory.names]
+    return any(map(os.path.lexists, paths or [directory.path]))
+
+
+def differences_in(pack: _core.Pack, directory: "Recorded") -> Iterator[tuple[str, str]]:
+    try:
+        names = set(os.listdir(directory.path))
+    except OSError:
+        yield directory.path, "removed"
+        return
+    for name in sorted(pack.differences(directory, names)):
+        # Any name breaks a seal. Elsewhere a log or a report is no difference to imports.
+        if directory.depth == 0 or (name[0] != "." and os.path.splitext(name)[1] in IMPORTABLE):
+            yield os.path.join(directory.path, name), "added" if name in names else "removed"
+    for name, (location, _, expected) in directory.files.items():
+        pack.file.piece(location)
+        path = os.path.join(directory.path, name)
+        if name in names and not _core.has_content(path, expected):
+            yield path, "changed"
+
+
+def check(options: Namespace) -> int:
+    pack = named_pack(options)
+    found = [each for directory in directories_in(pack) for each in differences_in(pack, directory)]
+    for location in pack.index["entries"].values():
+        pack.file.piece(location)
+    if pack.file.failure:
+        raise Failure(pack.file.failure)
+    report = summary(pack)
+    if options.json:
+        differences = [{"path": path, "change": change} for path, change in found]
+        print(json.dumps(report | {"ok": not found, "differences": differences}, indent=2))
+        return int(bool(found))
+    print_rows((change, path) for path, change in found[:SHOWN])
+    if found:
+        rest = f" The first {SHOWN} are shown, and --json has all." * (len(found) > SHOWN)
+        print(f"{counted(len(found), 'difference')} from the disk; create the pack anew.{rest}")
+    else:
+        print(f"{report['file']} matches the disk: {counted(report['modules'], 'module')}.")
+    if not report["for_this_python"]:
+        print_advice([f"It is for Python {report['python']}, and would not serve this one."])
+    return int(bool(found))

@@ -1,0 +1,246 @@
+"""Starting from a pack: checked, sealed, moved, and with metadata and other entries."""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+from tests import layouts
+from tests.packs import distribution, edit_in_secret
+from tests.venvs import run
+
+TOOL = distribution("tool", "1.0")
+INSTALLED = ("--seal", "installed")
+SHOW = """
+    import traceback, own, tool, space.part
+    for module in (own, tool, tool.core, space.part):
+        spec = module.__spec__
+        print(module.__file__, type(spec.loader), vars(spec.loader), spec.cached, spec.parent)
+    print(own.value, tool.core.value, tool.__path__, list(space.__path__))
+    try:
+        own.fail()
+    except ZeroDivisionError:
+        print(traceback.format_exc())
+"""
+OWN = {"own.py": "value = 1\ndef fail(): 1 / 0", "space/part.py": ""}
+METADATA = """
+    import importlib.metadata as metadata
+    print(metadata.version("tool"), metadata.metadata("tool").as_string())
+    print([(each.value, type(each.dist)) for each in metadata.entry_points(group="tools")])
+    print(metadata.distribution("tool").read_text("RECORD"))
+"""
+
+
+def files_named(project, below, **settings):
+    """Return the paths below a directory that a start names in system calls, other than ours."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    log = project.root / "calls"
+    environment = project.venv.environment(FASTIMPORT="1", FASTIMPORT_PACK=project.pack, **settings)
+    program = [project.venv.executable, project.root / "app/main.py"]
+    run("strace", "-e", "%file", "-o", log, *program, env=environment)
+    paths = re.findall(rf'"{re.escape(str(below))}/([^"]+)"', log.read_text())
+    return [path for path in paths if not path.startswith("fastimport")]
+
+
+@pytest.mark.parametrize("options", [(), INSTALLED, ("--seal", "ALL")], ids=str)
+def test_modules_are_stocks(project, options):
+    project.write(SHOW, OWN, TOOL).record(*options)
+    assert "1 / 0" in project.run()
+    assert project.counters["pack_hits"] >= 5 and project.counters["pack_listings"]
+    assert (project.counters["pack_misses"], project.counters["compiles"]) == (0, 0)
+    assert (project.obstacles, project.complaints) == ({}, [])
+
+
+def test_checked_pack_is_never_stale(project, root):
+    project.write(SHOW + "    import late", OWN, TOOL | {"late.py": "print('installed')"}).record()
+    edit_in_secret(project.venv.packages / "tool/core.py", "value = 2")
+    assert "\n1 2 " in project.run()
+    assert project.counters["pack_misses"] == 1
+
+    before = (root / "app").stat()
+    layouts.write(root / "app", {"late.py": "print('shadow')"})
+    os.utime(root / "app", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.run().endswith("shadow\n")
+
+
+def test_stale_pyc_does_not_get_into_a_pack(project, root):
+    project.write("import own; print(own.value)", {"own.py": "value = 1"})
+    project.venv.python("-m", "compileall", root / "app/own.py")
+    edit_in_secret(root / "app/own.py", "value = 2")
+    project.record()
+    shutil.rmtree(root / "app/__pycache__")
+    assert project.run() == "2\n" and project.counters["pack_hits"] == 1
+
+
+def test_what_the_pack_lacks_is_imported_as_usual(project):
+    project.write("import tool", (), TOOL | {"tool/rare/__init__.py": ""}).record(*INSTALLED)
+    project.write("import tool.rare, csv; print(tool.rare, csv)").run()
+    assert project.counters["pack_hits"] == 2 and project.counters["pack_misses"] >= 2
+
+
+def test_sealed_tree_costs_no_call(project):
+    project.write("import tool\n" + METADATA.replace("    ", ""), (), TOOL).record(*INSTALLED)
+    assert "('tool.core:value', <class 'importlib.metadata.PathDistribution'>)" in project.run()
+    assert files_named(project, project.venv.packages) == []
+    project.record()
+    assert "tool/core.py" in files_named(project, project.venv.packages)
+
+
+def test_own_source_stays_checked_beside_sealed_packages(project, root):
+    project.write(SHOW, OWN, TOOL).record(*INSTALLED)
+    edit_in_secret(root / "app/own.py", OWN["own.py"].replace("= 1", "= 7"))
+    layouts.write(project.venv.packages, {"__pycache__/": ""})
+    assert "\n7 1 " in project.run() and project.obstacles == {}
+
+
+def upgrade(directory, name):
+    shutil.rmtree(directory / f"{name}-1.0.dist-info")
+    layouts.write(directory, distribution(name, "2.0", "2"))
+
+
+def test_seal_notices_an_upgrade(project):
+    project.write(METADATA + "    import tool; print(tool.core.value)", (), TOOL).record(*INSTALLED)
+    upgrade(project.venv.packages, "tool")
+    assert re.fullmatch(r"2\.0 .*\n2\n", project.run(), re.S)
+    assert str(project.venv.packages) in project.obstacles["pack"]
+
+
+def test_seal_notices_an_install_after_invalidation(project):
+    program = """
+        import importlib, os, tool
+        path = os.path.join(os.path.dirname(tool.__path__[0]), "extra.py")
+        open(path, "w").close()
+        importlib.invalidate_caches()
+        import extra
+        os.unlink(path)
+    """
+    project.write(program, (), TOOL).record(*INSTALLED)
+    project.run()
+    assert project.counters["pack_hits"] and "have changed" in project.obstacles["pack"]
+
+
+@pytest.fixture
+def long_path(project, root):
+    entries = [layouts.write(root / f"store/{n}", distribution(f"p{n}", "1.0")) for n in range(30)]
+    project.venv.settings["FASTIMPORT_PATH"] = os.pathsep.join(map(str, entries))
+    program = """
+        import importlib.metadata as metadata, importlib.util, os, p20
+        print(p20.core.value, metadata.version("p25"), len(metadata.entry_points(group="tools")))
+        print(getattr(importlib.util.find_spec(os.environ.get("WANTED", "absent")), "origin", None))
+    """
+    project.write(program).record(*INSTALLED)
+    return entries
+
+
+def test_long_sealed_path_is_not_visited(project, long_path, root):
+    assert project.run() == "1 1.0 30\nNone\n"
+    assert set(files_named(project, root / "store")) == {"20", "25"}
+
+
+def test_long_sealed_path_notices_upgrades_and_installs(project, long_path):
+    upgrade(long_path[20], "p20"), upgrade(long_path[25], "p25")
+    layouts.write(long_path[5], {"extra.py": ""})
+    assert re.match(r"2 2.0 30\n.*/5/extra.py", project.run(WANTED="extra"))
+
+
+@pytest.mark.parametrize("options", [(), ("--seal", "app")], ids=str)
+def test_pack_moves_with_its_trees_or_alone(project, root, options):
+    project.write(SHOW, OWN, TOOL).record(*options)
+    (root / "moved").mkdir()
+    project.pack = project.pack.rename(root / "moved/renamed.pack")
+    project.run()
+    assert (project.counters["pack_misses"], project.obstacles) == (0, {})
+
+    shutil.copytree(root / "app", root / "moved/app")
+    shutil.rmtree(root / "app")
+    project.root = root / "moved"
+    assert f'File "{root}/moved/app/own.py"' in project.run()
+    assert (project.counters["pack_misses"], project.obstacles) == (0, {})
+    assert "matches" in project.venv.fastimport("pack", "check", project.pack).stdout
+
+
+def test_other_kinds_of_entry_need_no_cache(project, root):
+    source = """if True:
+        import dataclasses, os, re
+        literal, built = re.compile("[a-f]+x"), re.compile(os.environ["TOKEN"])
+        Point = dataclasses.make_dataclass("Point", ["x"])
+    """
+    with zipfile.ZipFile(root / "lib.zip", "w") as archive:
+        archive.writestr("zipped.py", "value = 3")
+    settings = {"TOKEN": "hunter2hunter2", "PYTHONPATH": root / "lib.zip"}
+    program = "import own, zipped; print(own.literal, own.built, own.Point(zipped.value))"
+    project.write(program, {"own.py": source}).record(**settings)
+    assert project.run(**settings).endswith("Point(x=3)\n")
+    assert all(project.counters[f"{kind}_hits"] for kind in ("regex", "generated", "zip"))
+
+    # What was built at run time is not even there in scrambled form.
+    misses = project.counters["regex_misses"]
+    project.run(**settings | {"TOKEN": "another"})
+    assert project.counters["regex_misses"] == misses > 0
+    for _ in range(2):
+        project.run(**settings, FASTIMPORT_CACHE=root / "cache")
+    assert project.counters["regex_misses"] == 0
+
+
+def test_warning_that_is_an_error_is_still_raised(project):
+    program = "try: import own\nexcept SyntaxError: print('refused')"
+    project.write(program, {"own.py": "value = 1 is 1"}).record()
+    assert project.run("-Werror") == "refused\n"
+    assert project.run("-Wignore") == "" and project.counters["pack_hits"] == 1
+
+
+def test_patched_compiler_is_not_bypassed(project):
+    program = """
+        import importlib.machinery as m, os
+        if "PATCH" in os.environ:
+            m.SourceFileLoader.source_to_code = lambda *_: compile("v=2", "", "exec")
+        import own
+        print(own.v)
+    """
+    project.write(program, {"own.py": "v = 1"}).record("--seal", "all")
+    assert project.run(PATCH="1") == "2\n" and "source_to_code" in project.obstacles["pack"]
+
+
+def test_disable_leaves_stock_with_the_truth(project):
+    program = """
+        import importlib.metadata as metadata, sys, tool
+        if "fastimport" in sys.modules:
+            sys.modules["fastimport"].disable()
+        print(type(vars(metadata.FastPath)["search"]), metadata.version("tool"))
+        import importlib.util
+        print(getattr(importlib.util.find_spec("tool.added"), "origin", None))
+    """
+    project.write(program, (), TOOL).record(*INSTALLED)
+    layouts.write(project.venv.packages, {"tool/added.py": ""})
+    assert "added.py" in project.run() and project.counters["pack_hits"]
+
+
+def test_backport_of_importlib_metadata(project):
+    project.venv.settings["PYTHONPATH"] = sysconfig.get_path("purelib")
+    project.write(METADATA.replace("importlib.metadata", "importlib_metadata"), (), TOOL)
+    project.record(*INSTALLED)
+    assert project.run().startswith("1.0 ") and project.obstacles == {}
+    assert files_named(project, project.venv.packages) == []
+
+
+def test_pack_for_other_trees_says_so(project, root):
+    project.write("import own", {"own.py": ""}).record()
+    project.root = (root / "app").rename(layouts.write(root / "other", {"./": ""}) / "app").parent
+    project.run()
+    assert "served no module" in project.obstacles["pack"]
+
+
+def test_optimised_pack_serves_only_that_level(project):
+    project.write("import own", {"own.py": "print(__debug__)"})
+    command = ["--", project.venv.executable, "-O", "app/main.py"]
+    project.venv.fastimport("pack", "create", "-o", project.pack, *command)
+    assert project.run("-O") == "False\n" and project.counters["pack_hits"] == 1
+    assert project.run() == "True\n"
+    [complaint] = project.complaints
+    assert f"for Python {sys.version.split()[0]}-O, not for" in complaint
+    assert project.obstacles["pack"] in complaint
