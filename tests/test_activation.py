@@ -68,6 +68,7 @@ def test_install_and_uninstall(venv, root, options):
     expected = {
         "frozen": [f"{root}/{HOSTILE}", f"{root}/x"],
         "cache": f"{root}/{HOSTILE}",
+        "pack": None,
         "defer_gc": None,
     }
     assert (status(venv)["route"], status(venv)["settings"]) == ("install", expected)

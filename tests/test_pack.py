@@ -66,6 +66,8 @@ def test_checked_pack_is_never_stale(project, root):
     layouts.write(root / "app", {"late.py": "print('shadow')"})
     os.utime(root / "app", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert project.run().endswith("shadow\n")
+    layouts.write(root / "app", {"space/__init__.py": "print('a package now')"})
+    assert project.run().startswith("a package now")
 
 
 def test_stale_pyc_does_not_get_into_a_pack(project, root):
@@ -89,6 +91,15 @@ def test_sealed_tree_costs_no_call(project):
     assert files_named(project, project.venv.packages) == []
     project.record()
     assert "tool/core.py" in files_named(project, project.venv.packages)
+
+
+def test_checked_metadata_is_never_stale(project):
+    project.write(METADATA, (), TOOL).record()
+    assert "tool-1.0.dist-info/RECORD" not in files_named(project, project.venv.packages)
+    home = project.venv.packages / "tool-1.0.dist-info"
+    edit_in_secret(home / "METADATA", "Name: tool\r\nVersion: 7.0\r\n")
+    layouts.write(home, {"RECORD": "added"})
+    assert re.fullmatch("7.0 .*added\n", project.run(), re.S)
 
 
 def test_own_source_stays_checked_beside_sealed_packages(project, root):

@@ -103,7 +103,10 @@ class Listing:
         package = self.package(child)
         if package is not None:
             return package.has_file(name)
-        return is_file(join(join(self.path, child), name))
+        path = join(self.path, child)
+        if active.pack is not None and not FOLDS_CASE and active.pack.lacks(path, name):
+            return False  # On a share, each name that is not there is a round trip of its own.
+        return is_file(join(path, name))
 
     def has_directory(self, child: str) -> bool:
         if self.package(child) is not None:

@@ -1,4 +1,4 @@
-"""Answering importlib.metadata, and its backport, from the sealed trees of a pack."""
+"""Answering importlib.metadata, and its backport, from a pack."""
 
 from fastimport._core.compilers.interception import Patcher, awaited
 from fastimport._core.finding.metadata import is_metadata_of, squash
@@ -47,8 +47,10 @@ class MetadataReader:
                 self.is_known = False
 
     def stand_in(self) -> None:
+        lists_too = active.pack is None or active.pack.index["guards"]  # Only sealed trees gain.
         for owner, name, ours in self.taken if self.is_known else ():
-            setattr(owner, name, ours)
+            if lists_too or owner is not self.module.FastPath:
+                setattr(owner, name, ours)
 
     def leave(self) -> None:
         for owner, name, ours in self.taken:
@@ -83,38 +85,31 @@ class MetadataReader:
                 return entry.lookup((id(pack), state.generation)).search(name)  # for the mtime
         return self.stock["search"](entry, name)
 
-    def home_of(self, distribution: "Any", filename: object) -> Recorded | None:
-        path = distribution._path  # noqa: SLF001
-        is_on_disk = type(path).__name__ in ("PosixPath", "WindowsPath")
-        if (
-            not (is_on_disk and type(filename) is str)
-            or filename in ("", ".", "..")
-            or "/" in filename
-        ):
-            return None
-        journal.note(NOTE_DIRECTORY, str(path))
-        return self.trusted(str(path))
-
     def our_has_metadata(self, distribution: "Any") -> object:
-        directory = self.home_of(distribution, "METADATA")
+        directory = self.trusted(home_of(distribution))
         is_there = directory is not None and "METADATA" in directory.names
         return is_there or self.stock["_has_metadata"](distribution)
 
     def our_read_text(self, distribution: "Any", filename: str) -> object:
-        pack, directory = self.pack(), self.home_of(distribution, filename)
-        if journal.on:
-            journal.note(NOTE_METADATA, f"{distribution._path}{SEPARATOR}{filename}")  # noqa: SLF001
-        if pack is not None and directory is not None:
-            if filename not in directory.names:
-                return None
-            text = (
-                pack.file.piece(directory.files[filename][0])
-                if filename in directory.files
-                else None
-            )
-            if text is not None:
-                return str(text, "utf-8")
+        pack, home = self.pack(), home_of(distribution)
+        if home and type(filename) is str and filename.strip(".") and "/" not in filename:
+            path, directory = f"{home}{SEPARATOR}{filename}", self.trusted(home)
+            journal.note(NOTE_METADATA, path)
+            if pack is not None:
+                if filename not in directory.names if directory else pack.lacks(home, filename):
+                    return None
+                text = pack.content(path, directory is not None)
+                if text is not None:
+                    return str(text, "utf-8")
         return self.stock["read_text"](distribution, filename)
+
+
+def home_of(distribution: "Any") -> str | None:
+    """Return the directory of a distribution's metadata, unless it is in an archive."""
+    path = distribution._path  # noqa: SLF001
+    home = str(path) if type(path).__name__ in ("PosixPath", "WindowsPath") else None
+    journal.note(NOTE_DIRECTORY, home)
+    return home
 
 
 def method_for(bound: "Any") -> object:
@@ -132,7 +127,7 @@ class PackedMetadata(Patcher):
 
     def install(self) -> None:
         self.remove()
-        if journal.on or (active.pack is not None and active.pack.index["guards"]):
+        if journal.on or active.pack is not None:
             self.await_all(METADATA_MODULES)
 
     def intercept(self, target: str, module: ModuleType) -> None:

@@ -20,7 +20,7 @@ from fastimport._core.finding.listing import (
     on_trust,
     sketch_key,
 )
-from fastimport._core.state import Feature, state
+from fastimport._core.state import Feature, active, state
 from fastimport._core.stock.finders import (
     ask,
     entries_of,
@@ -31,7 +31,7 @@ from fastimport._core.stock.finders import (
     searches_as_stock,
 )
 from fastimport._core.stock.known import SUPPORTED, unknown
-from fastimport._core.stock.names import FileFinder, PathFinder, missing_names
+from fastimport._core.stock.names import ExtensionFileLoader, FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
 from fastimport._core.stock.watch import finder_parts, hook_parts
 from fastimport._core.stores.journal import NOTE_MISSING, NOTE_PATH_ENTRY, journal
@@ -125,6 +125,8 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
         if spec is None:
             continue
         if spec.loader is not None:
+            if type(spec.loader) is ExtensionFileLoader and active.pack is not None:
+                active.pack.fetch_extension(str(spec.origin))
             return spec
         if spec.submodule_search_locations is None:
             raise ImportError("spec missing loader")

@@ -24,6 +24,7 @@ FrozenImporter = bootstrap.FrozenImporter
 ImportLock = private(bootstrap, "_ImportLockContext")
 FileFinder = external.FileFinder
 PathFinder = external.PathFinder
+ExtensionFileLoader = external.ExtensionFileLoader
 SourceLoader = external.SourceLoader
 SourceFileLoader = external.SourceFileLoader
 NamespacePath = private(external, "_NamespacePath")

@@ -33,6 +33,7 @@ class NamespacePath:
 BuiltinImporter = machinery.BuiltinImporter
 FrozenImporter = machinery.FrozenImporter
 ImportLock: type
+ExtensionFileLoader = machinery.ExtensionFileLoader
 SourceLoader: type[Loader]
 SourceFileLoader = machinery.SourceFileLoader
 

@@ -6,7 +6,7 @@ from fastimport._core.stock.pyc import pycache_name
 from fastimport._core.stores.entries import BUNDLE, Store, key_for
 from fastimport._core.stores.pack_file import PackFile, stamp_of
 from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt, system
-from fastimport._core.system.files import READ, components, read_whole, with_file
+from fastimport._core.system.files import READ, components, read_ahead, read_whole, with_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastimport._core.stores.pack_file import Stamp
 
 UNSEALED = -1
+MOST_FETCHED = 8 << 20  # Of a larger extension module, little is likely to run.
 FEW_GUARDS = 16  # So few path entries are all compared with the disk at first sight.
 
 
@@ -52,6 +53,10 @@ def has_content(path: str, expected: bytes) -> bool:
         return content_hash(attempt(with_file, path, READ, 0, read_whole)) == expected
     except Refused:
         return False
+
+
+def fetch_start(descriptor: int) -> None:
+    read_ahead(descriptor, 0, min(system.fstat(descriptor).st_size, MOST_FETCHED))
 
 
 def names_in(joined: bytes) -> list[str]:
@@ -153,13 +158,30 @@ class Pack(Store):
         ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
         return {name for name in changed if name.partition(".fip-")[0] not in ours}
 
-    def content(self, path: str) -> memoryview | None:
+    def fetch_extension(self, path: str) -> None:
+        """Spare an extension module a round trip for each of its page faults."""
+        if self.directory(path.rpartition(SEPARATOR)[0]) is not None:
+            try:
+                attempt(with_file, path, READ, 0, fetch_start)
+            except Refused:
+                pass
+
+    def lacks(self, path: str, name: str) -> bool:
+        """Say whether a directory is unchanged, and had no such name."""
+        directory = self.directory(path)
+        return (
+            directory is not None
+            and name not in directory.names
+            and status_if_unchanged(path, directory.stamp) is not None
+        )
+
+    def content(self, path: str, unchecked: bool = False) -> memoryview | None:
         """Return what the pack holds for a file, unless the file has changed."""
         parent, _, name = path.rpartition(SEPARATOR)
         directory = self.directory(parent)
         if directory is None or name not in directory.files or self.file.failure:
             return None
         location, stamp, expected = directory.files[name]
-        if self.is_sealed(directory) or status_if_unchanged(path, stamp) is not None:
+        if unchecked or self.is_sealed(directory) or status_if_unchanged(path, stamp) is not None:
             return self.file.piece(location)
         return self.file.piece(location) if has_content(path, expected) else None

@@ -6,7 +6,7 @@ docs/pack.md describes the format and the reasons for it.
 from fastimport._core.parsing import complain
 from fastimport._core.stores.entries import digest
 from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
-from fastimport._core.system.files import READ, read_exactly, with_file
+from fastimport._core.system.files import READ, read_ahead, read_exactly, with_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 PACK_FORMAT = b"fip\x01"
 HEADER = 28  # the format, the head's checksum, the file's size and the index's
 HEAD = 1 << 16  # The index is checked as the pack opens, and so is all up to here.
-WIDEST_WINDOW = 1 << 20
+WIDEST_WINDOW = 1 << 19
 
 
 def stamp_of(status: "stat_result") -> "Stamp":
@@ -78,7 +78,7 @@ class PackFile:
         if self.start <= self.size == status.st_size:
             head += read_exactly(descriptor, self.start - len(head))
             if head[:12] == PACK_FORMAT + digest(b"", memoryview(head)[12:]):
-                self.version = status.st_mtime_ns, status.st_ino
+                self.stamp = stamp_of(status)
                 return head
         raise OSError(0, "it is damaged or cut short; create it anew")
 
@@ -109,17 +109,26 @@ class PackFile:
         piece = memoryview(data)[offset - start : offset - start + size]
         if digest(b"", piece) == location[12:]:
             return piece
-        self.failure = f"pack {self.path!r}: it is damaged; create it anew"
-        if self.serves_imports:
-            complain(f"{self.failure} (running without a pack)")
+        if self.is_replaced():
+            self.failure = f"pack {self.path!r} was replaced while the program ran"
+        else:
+            self.failure = f"pack {self.path!r}: it is damaged; create it anew"
+            if self.serves_imports:
+                complain(f"{self.failure} (running without a pack)")
         return None
 
     def read_window(self, descriptor: int, offset: int, width: int) -> bytes:
-        status = system.fstat(descriptor)
-        if (status.st_mtime_ns, status.st_ino) != self.version:
-            raise OSError(0, "it has been replaced")
-        system.lseek(descriptor, min(offset, self.size), 0)
-        return read_exactly(descriptor, min(width, self.size - offset))
+        system.lseek(descriptor, offset, 0)
+        data = read_exactly(descriptor, min(width, self.size - offset))
+        end = offset + width  # The next window arrives while the program works.
+        read_ahead(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
+        return data
+
+    def is_replaced(self) -> bool:
+        try:
+            return stamp_of(system.stat(self.path)) != self.stamp
+        except OSError:
+            return True
 
     def loaded(self, location: bytes | None) -> "Any":
         """Return the value in a marshalled piece, or None."""

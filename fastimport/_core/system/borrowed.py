@@ -25,7 +25,7 @@ posix = sys.modules["nt" if WINDOWS else "posix"]
 system: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assignment]
 BORROWED = (
     (posix, "access close fstat getcwd getegid geteuid listdir listxattr lseek lstat mkdir open"),
-    (posix, "read readlink replace scandir stat unlink urandom utime write"),
+    (posix, "posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
     (sys, "_getframe audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
     (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin find_frozen is_builtin"),

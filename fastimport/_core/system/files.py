@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from fastimport._core.system.borrowed import Result
 
 LINK_LIMIT = 40  # as in Linux
+ADVICE_STEP = 1 << 17  # By default, Linux reads no more than this ahead for one call.
 
 BINARY = getattr(posix, "O_BINARY", 0)
 READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
 CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
 APPEND = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_APPEND
+WILL_NEED = getattr(posix, "POSIX_FADV_WILLNEED", None)
 
 
 def components(path: str, follow_links: bool) -> list[str]:
@@ -84,6 +86,15 @@ def read_exactly(descriptor: int, size: int) -> bytes:
     while len(data) < size and (more := system.read(descriptor, size - len(data))):
         data += more
     return data
+
+
+def read_ahead(descriptor: int, start: int, end: int) -> None:
+    """Have the system fetch a part of a file, without waiting for it."""
+    for offset in range(start, end, ADVICE_STEP) if WILL_NEED is not None else ():
+        try:
+            system.posix_fadvise(descriptor, offset, ADVICE_STEP, WILL_NEED)
+        except OSError:
+            return
 
 
 def audience(source: str, group: int | None, seen: dict[str, tuple[int, bool]]) -> int:

@@ -106,7 +106,7 @@ class Builder:
         return {
             ("metadata", path): text
             for path, content in self.files("metadata").items()
-            if os.path.dirname(path) in self.depths and (text := as_text(content)) is not None
+            if (text := as_text(content)) is not None
         }
 
     def entries(self, scratch: str) -> dict[Item, bytes]:
