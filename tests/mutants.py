@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loading", "test_cache"]
-TESTS += ["test_collector"]
+TESTS += ["test_collector", "test_pack_file", "test_pack"]
 
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
@@ -74,6 +74,21 @@ MUTANTS = {
         "fastimport/_core/stock/pyc.py",
         'bytecode[:16] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0" + stamp',
         'bytecode[:8] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0"',
+    ),
+    "trust a pack by size and mtime": (
+        "fastimport/_core/stores/pack_file.py",
+        "status.st_ctime_ns, status.st_ino",
+        "0, 0",
+    ),
+    "skip a piece's checksum": (
+        "fastimport/_core/stores/pack_file.py",
+        'if digest(b"", piece) == location[12:]:',
+        "if True:",
+    ),
+    "skip a seal's guard": (
+        "fastimport/_core/stores/pack.py",
+        "if names is not None and self.differences(entry, names):",
+        "if False:",
     ),
     "skip the cache's checksum": (
         "fastimport/_core/stores/entries.py",
