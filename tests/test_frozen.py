@@ -221,16 +221,17 @@ def test_no_search_for_a_pyc_that_is_not_there(python, root):
 def test_installed_means_the_library_and_entries_with_a_distribution(
     fastimport, root, monkeypatch, route
 ):
-    trees = ["wheel", "wheel/package", "named", "own"]
+    trees = ["wheel", "wheel/package", "named", "own", "own/vendor"]
     layouts.write(root, {"wheel/a-1.dist-info/": "", "own/a.egg-info/": "", "installed/": ""})
+    layouts.write(root, {"own/vendor/b-1.dist-info/": ""})
     layouts.age(layouts.write(root, {f"{tree}/": "" for tree in trees}))
     monkeypatch.setenv("FASTIMPORT_FROZEN", " Installed :named")
-    with fresh_import_system([]):
+    with fresh_import_system([str(root / "wheel"), str(root / "own")]):
         fastimport.enable(frozen=["installed", "named"] if route == "argument" else None)
         paths = [[str(root / tree)] for tree in trees]
         assert not any(origin("new", path) for path in paths)
         layouts.write(root, {f"{tree}/new.py": "" for tree in trees})
-        assert [origin("new", path) for path in paths] == [None, None, None, "own/new.py"]
+        assert [bool(origin("new", path)) for path in paths] == [False, False, False, True, True]
         importlib.invalidate_caches()
         assert all(origin("new", path) for path in paths)
     assert fastimport._core.FROZEN.prepare(["installed"]).covers(os.path.dirname(os.__file__))

@@ -255,3 +255,51 @@ def test_optimised_pack_serves_only_that_level(project):
     [complaint] = project.complaints
     assert f"for Python {sys.version.split()[0]}-O, not for" in complaint
     assert project.obstacles["pack"] in complaint
+
+
+@pytest.mark.parametrize("use", ["import tool; print(tool.core.value)", "print(m.version('tool'))"])
+@pytest.mark.parametrize("entry", ["'app/lib'", "os.path.abspath('app/lib')"])
+def test_entry_below_another_has_its_own_guard(project, root, entry, use):
+    program = f"import importlib.metadata as m, csv, os, sys; sys.path.append({entry}); {use}"
+    project.write(program, {f"lib/{name}": TOOL[name] for name in TOOL}).record(*INSTALLED)
+    upgrade(root / "app/lib", "tool")
+    assert project.run().startswith("2") and project.counters["pack_hits"]
+
+
+def test_own_package_with_a_vendored_distribution_stays_checked(project, root):
+    own = {"mine/__init__.py": "", "mine/m.py": "print(1)", "mine/a-1.dist-info/": ""}
+    project.write("import mine.m", own).record(*INSTALLED)
+    edit_in_secret(root / "app/mine/m.py", "print(2)")
+    assert project.run() == "2\n" and project.counters["pack_hits"] == 1
+
+
+def test_long_sealed_path_notices_a_new_portion(project, long_path):
+    layouts.write(long_path[1], {"space/a.py": ""})
+    project.write("import space.a").record(*INSTALLED)
+    layouts.write(long_path[5], {"space/b.py": "print('new')"})
+    assert project.write("import space.a, space.b").run() == "new\n"
+    assert project.counters["pack_hits"] == 1
+
+
+def test_package_that_is_named_like_the_pack_breaks_a_seal(project, root):
+    project.pack = root / "extra"
+    project.write("import tool", (), TOOL).record(*INSTALLED)
+    project.write("import extra", (), {"extra/__init__.py": "print('new')"})
+    assert project.run() == "new\n" and "have changed" in project.obstacles["pack"]
+
+
+def test_mock_of_read_text_is_not_bypassed(project):
+    program = """
+        import importlib.metadata as metadata, unittest.mock
+        print(metadata.version("tool"), metadata.PathDistribution.read_text.__name__)
+        with unittest.mock.patch("pathlib.Path.read_text", return_value="Name: x\\nVersion: 9"):
+            print(metadata.version("tool"))
+    """
+    project.write(program, (), TOOL).record(*INSTALLED)
+    assert project.run() == "1.0 read_text\n9\n"
+
+
+def test_pattern_from_text_without_a_file_is_left_out(project):
+    project.write("import own", {"own.py": "import re; exec('re.compile(\"secret\")')"}).record()
+    project.run()
+    assert project.counters["regex_misses"] == 1

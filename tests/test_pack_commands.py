@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -135,3 +136,29 @@ def test_run_install_compare_and_status_take_a_pack(recorded):
     venv.fastimport("install", "--pack", "app.pack")
     assert "'pack_hits': 3" in venv.python("app/main.py").stderr
     assert str(recorded.pack) in venv.fastimport("status").stdout
+
+
+def test_check_of_a_copy_does_not_fall_back_on_the_original(project, root):
+    project.write("import own", {"own.py": ""}).record()
+    shutil.copytree(root / "app", root / "copy/app")
+    shutil.copy(project.pack, root / "copy")
+    (root / "copy/app/own.py").unlink()
+    process = project.venv.fastimport("pack", "check", "copy/app.pack", check=False)
+    assert process.returncode == 1 and f"{root}/copy/app/own.py" in process.stdout
+
+
+def test_check_names_whatever_breaks_a_seal(project, root):
+    project.write("import vendor", {"vendor/__init__.py": ""}).record("--seal", "app/vendor")
+    (root / "app/run.log").touch()
+    assert "run.log" in project.venv.fastimport("pack", "check", "app.pack", check=False).stdout
+
+
+def test_temporary_module_does_not_make_a_pack_private(project):
+    program = """
+        import pathlib, sys, tempfile
+        with tempfile.TemporaryDirectory() as directory:
+            pathlib.Path(directory, "made.py").write_text("")
+            sys.path.append(directory)
+            import made
+    """
+    assert "made.py" not in project.write(program).record().stdout

@@ -6,6 +6,7 @@
 from fastimport._core.api import (
     disable,
     enable,
+    exit_reports,
     implementation,
     in_force,
     is_enabled,
@@ -19,7 +20,7 @@ from fastimport._core.finding.finder import FastFinder
 from fastimport._core.late_path import late_entries
 from fastimport._core.loading.bytecode import has_valid_pyc
 from fastimport._core.loading.compiling import names_a_codec, other_pythons, warm
-from fastimport._core.parsing import absolute_path, complain, is_vetoed
+from fastimport._core.parsing import absolute_path, complain, is_vetoed, switch
 from fastimport._core.settings import CACHE, FROZEN, PACK, SETTINGS
 from fastimport._core.stores.entries import kinds_in
 from fastimport._core.stores.identity import PYC_KIND, python_name
@@ -36,24 +37,13 @@ from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, pack_par
 from fastimport._core.system.files import audience, has_access_list, readers
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
-__all__ += ["reasons", "start"]  # for start-up
-__all__ += ["CACHE", "FROZEN", "SETTINGS", "Stats", "absolute_path", "complain"]
-__all__ += ["has_valid_pyc", "in_force", "is_vetoed", "routes", "warm"]  # for the command line
-__all__ += ["kinds_in", "other_pythons", "python_name"]
-__all__ += [
-    "PACK",
-    "PACK_FORMAT",
-    "PYC_KIND",
-    "RECORDING_VARIABLE",
-    "UNSEALED",
-    "Pack",
-]  # for packs
-__all__ += [
-    "audience",
-    "content_hash",
-    "has_access_list",
-    "has_content",
-    "homes_of",
-    "late_entries",
-]
-__all__ += ["location_of", "name_in_pack", "names_a_codec", "pack_parts", "readers", "stamp_of"]
+# For start-up:
+__all__ += ["reasons", "start"]
+# For the command line:
+__all__ += ["CACHE", "FROZEN", "PACK", "SETTINGS", "Stats", "absolute_path", "complain", "switch"]
+__all__ += ["exit_reports", "has_valid_pyc", "in_force", "is_vetoed", "late_entries", "routes"]
+__all__ += ["kinds_in", "other_pythons", "python_name", "warm"]
+# For making and inspecting packs:
+__all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack", "audience"]
+__all__ += ["content_hash", "has_access_list", "has_content", "homes_of", "location_of"]
+__all__ += ["name_in_pack", "names_a_codec", "pack_parts", "readers", "stamp_of"]

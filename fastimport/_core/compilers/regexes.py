@@ -40,7 +40,8 @@ def is_literal(pattern: object) -> bool:
         frame = attempt(system._getframe)  # noqa: SLF001
         while frame is not None:
             code = attempt(getattr, frame, "f_code")
-            if pattern in [each for each in code.co_consts if type(each) is type(pattern)]:
+            literals = [each for each in code.co_consts if type(each) is type(pattern)]
+            if pattern in literals and not code.co_filename.startswith("<"):  # It has no file.
                 journal.note(NOTE_ORIGIN, code.co_filename)
                 return True
             frame = frame.f_back

@@ -30,6 +30,7 @@ from fastimport._core.stock.finders import (
 )
 from fastimport._core.stock.names import FileFinder
 from fastimport._core.stock.watch import finder_parts
+from fastimport._core.stores.journal import NOTE_PATH_ENTRY, journal
 from fastimport._core.system.borrowed import SEPARATOR, Refused, attempt, system
 from fastimport._core.system.calls import UNREACHABLE, mtime_of
 
@@ -90,6 +91,8 @@ def serving() -> bool:
 
 def find(finder: FileFinder, listing: Listing, fullname: str, tail: str) -> "ModuleSpec | None":
     """Apply the rules of FileFinder.find_spec(), in their order."""
+    if journal.on and tail == fullname:
+        journal.note(NOTE_PATH_ENTRY, listing.path)
     if listing.unguarded and may_find(finder, listing, tail) and not guard(listing):
         listing = list_anew(finder, listing.path, mtime_of(listing.path))
     may_be_package = tail in listing.names

@@ -7,7 +7,7 @@ cdef class FrozenTrees:
     cdef bint everything, stores, installed
     cdef tuple roots
     cdef set sealed, noticed
-    cpdef bint notice(self, str path, names) except -1
+    cpdef bint notice(self, str path, names, entries) except -1
     cpdef bint covers(self, str path) except -1
     @cython.locals(directory=str)
     cpdef bint is_promised(self, str path) except -1

@@ -7,7 +7,7 @@ from fastimport._core.system.files import components
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Container, Iterable
 
 STORES = ("/nix/store/", "/gnu/store/")
 INSTALLED = "installed"  # Among roots, which are absolute, this stands for what installers made.
@@ -31,13 +31,13 @@ class FrozenTrees:
         self.sealed: set[str] = set()  # the directories in the stores that have passed
         self.noticed: set[str] = set()  # roots that have shown themselves as they were listed
 
-    def notice(self, path: str, names: "Iterable[str]") -> bool:
-        """Say whether a directory with these names is frozen for holding a distribution."""
-        if self.installed:
-            for name in names:
-                if name.endswith(".dist-info"):
+    def notice(self, path: str, names: "Iterable[str]", entries: "Container[object]") -> bool:
+        """Say whether a directory is frozen for being one of the *entries* with a distribution."""
+        for name in names if self.installed else ():
+            if name.endswith(".dist-info"):
+                if path in entries:
                     self.noticed.add(path.rstrip(SEPARATOR))
-                    return True
+                return path in entries
         return False
 
     def covers(self, path: str) -> bool:

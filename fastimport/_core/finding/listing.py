@@ -1,5 +1,7 @@
 """What is known about one directory."""
 
+import sys
+
 from fastimport._core.counters import counters
 from fastimport._core.finding.frozen import FrozenTrees
 from fastimport._core.state import active, state
@@ -52,7 +54,7 @@ class Listing:
         self.path_and_mtime = (path, mtime)
         self.names = names
         self.generation = state.generation
-        self.frozen = frozen = frozen or frozen_trees().notice(path, names)
+        self.frozen = frozen = frozen or frozen_trees().notice(path, names, sys.path)
         self.unguarded = False  # It is a sealed path entry's, and has not been compared yet.
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
@@ -189,8 +191,11 @@ def guard(listing: Listing) -> bool:
 
 
 def finds_broken_seal(name: str) -> bool:
-    """Guard every entry, if a top-level name is missing that the recorded run did not miss."""
+    """Guard every entry, unless the recorded run missed this name too. Say if that brings news."""
     pack = active.pack
     if pack is None or name in pack.index["missing"]:
         return False
-    return False in [guard(listing) for listing in on_trust.copy().values()]
+    for listing in on_trust.copy().values():
+        guard(listing)
+    heeded, pack.heeded = pack.heeded, len(pack.broken)
+    return heeded != pack.heeded

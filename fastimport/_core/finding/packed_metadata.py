@@ -5,7 +5,7 @@ from fastimport._core.finding.metadata import is_metadata_of, squash
 from fastimport._core.state import active, state
 from fastimport._core.stock.names import FunctionType, ModuleType
 from fastimport._core.stock.places import Method
-from fastimport._core.stores.journal import NOTE_DIRECTORY, NOTE_METADATA, journal
+from fastimport._core.stores.journal import NOTE_DIRECTORY, NOTE_METADATA, NOTE_PATH_ENTRY, journal
 from fastimport._core.stores.pack import Pack, Recorded
 from fastimport._core.system.borrowed import SEPARATOR, system
 
@@ -41,7 +41,7 @@ class MetadataReader:
             is_own = type(method) is FunctionType and method.__globals__ is vars(module)
             if is_own and set(known.split()).issuperset(method.__code__.co_names):
                 self.stock[name] = method
-                ours = method_for(getattr(self, f"our_{name.lstrip('_')}"))
+                ours = method_for(getattr(self, f"our_{name.lstrip('_')}"), method)
                 self.taken.append((getattr(module, owner), name, ours))
             elif not name.startswith("_"):
                 self.is_known = False
@@ -73,6 +73,7 @@ class MetadataReader:
 
     def our_children(self, entry: "Any") -> object:
         journal.note(NOTE_DIRECTORY, entry.root)
+        journal.note(NOTE_PATH_ENTRY, entry.root)
         directory = self.trusted(entry.root)
         return self.stock["children"](entry) if directory is None else directory.names[:]
 
@@ -105,17 +106,21 @@ class MetadataReader:
 
 
 def home_of(distribution: "Any") -> str | None:
-    """Return the directory of a distribution's metadata, unless it is in an archive."""
+    """Return the directory of a distribution's metadata, unless an archive or a mock has it."""
     path = distribution._path  # noqa: SLF001
-    home = str(path) if type(path).__name__ in ("PosixPath", "WindowsPath") else None
+    reader = getattr(getattr(type(path), "read_text", None), "__globals__", {}).get("__name__", "")
+    is_plain = type(path).__name__ in ("PosixPath", "WindowsPath") and reader.startswith("pathlib")
+    home = str(path) if is_plain else None
     journal.note(NOTE_DIRECTORY, home)
     return home
 
 
-def method_for(bound: "Any") -> object:
+def method_for(bound: "Any", original: "Any") -> object:
     def method(*args: object, **kwargs: object) -> object:
         return bound(*args, **kwargs)
 
+    method.__name__, method.__doc__ = original.__name__, original.__doc__
+    method.__dict__["__wrapped__"] = original
     return Method(method)
 
 

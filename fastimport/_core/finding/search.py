@@ -23,6 +23,7 @@ from fastimport._core.finding.listing import (
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stock.finders import (
     ask,
+    count_invalidation,
     entries_of,
     finder_for,
     ignores_case,
@@ -34,7 +35,7 @@ from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import ExtensionFileLoader, FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
 from fastimport._core.stock.watch import finder_parts, hook_parts
-from fastimport._core.stores.journal import NOTE_MISSING, NOTE_PATH_ENTRY, journal
+from fastimport._core.stores.journal import NOTE_MISSING, journal
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
 
@@ -89,10 +90,14 @@ def get_spec(
         take_vacated_places()
     if (cls is PathFinder or searches_as_stock(cls)) and type(fullname) is str and serving():
         entries = entries_of(path)
-        if type(entries) is list:
-            return search(fullname, entries, target)
-        if type(entries) is tuple:
-            return search(fullname, list(entries), target)
+        if type(entries) is list or type(entries) is tuple:
+            spec = search(fullname, entries if type(entries) is list else list(entries), target)
+            # What is missing may be new in a sealed entry, unless its package is in one place.
+            if on_trust and spec.loader is None and not spec.submodule_search_locations:
+                if ("." not in fullname or entries is not path) and finds_broken_seal(fullname):
+                    count_invalidation()  # Namespace packages then look for their portions again.
+                    return get_spec(cls, fullname, path, target)
+            return spec
     # Any other iterable could notice us reading ahead.
     return search_place.stock(cls, fullname, path, target)
 
@@ -100,8 +105,6 @@ def get_spec(
 def search(fullname: str, entries: list[object], target: "ModuleType | None") -> "ModuleSpec":
     counters.lookups += 1
     tail = fullname.rpartition(".")[2]
-    if journal.on and tail == fullname:
-        note_path_entries(entries)
     skip, reach = False, BATCH
     portions: list[str] = []
     index = 0
@@ -122,6 +125,7 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
         index += 1
         # Where one directory had to be listed, the next will likely stop a run too.
         skip = spec is None and len(entries) - index >= LONG_RUN and counters.listings == listings
+        skip = skip and not journal.on  # A recording must see each entry.
         if spec is None:
             continue
         if spec.loader is not None:
@@ -131,16 +135,9 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
         if spec.submodule_search_locations is None:
             raise ImportError("spec missing loader")
         portions.extend(spec.submodule_search_locations)
-    if not portions and tail == fullname:
+    if not portions:
         journal.note(NOTE_MISSING, fullname)
-        if on_trust and finds_broken_seal(fullname):
-            return search(fullname, entries, target)
     return namespace_spec(fullname, portions)
-
-
-def note_path_entries(entries: list[object]) -> None:
-    for entry in entries[:]:
-        journal.note(NOTE_PATH_ENTRY, entry)
 
 
 def skip_misses(entries: list[object], index: int, tail: str, reach: int) -> int:

@@ -88,7 +88,8 @@ def code_key(source: object, context: bytes) -> bytes | None:
 
 def load_code(store: Store, key: bytes, filename: str, kind: int) -> CodeType | None:
     """Return stored code, or None if the caller must compile. Both are counted."""
-    journal.note(NOTE_ORIGIN, filename)
+    if kind != SOURCE:
+        journal.note(NOTE_ORIGIN, filename)
     code = code_from(store.read(key), filename, kind)
     if code is not None:
         counters.cache_hits += 1

@@ -88,6 +88,7 @@ class Pack(Store):
         self.homes = list(dict.fromkeys([*homes_of(path), *homes_of(target), *self.index["homes"]]))
         self.directories: dict[str, Recorded] = {}
         self.broken: set[str] = set()  # sealed path entries whose names have changed
+        self.heeded = 0  # how many of those a failed search has been repeated for
         self.stand_behind(None)
 
     def stand_behind(self, cache: Store | None) -> Store:
@@ -155,6 +156,8 @@ class Pack(Store):
     def differences(self, directory: Recorded, names: "Iterable[str]") -> set[str]:
         """Return the names that have come or gone. Ours, and `__pycache__`, do not count."""
         changed = set(names).symmetric_difference(directory.names) - {pycache_name()}
+        if directory.path.rstrip(SEPARATOR) + SEPARATOR not in self.homes:
+            return changed
         ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
         return {name for name in changed if name.partition(".fip-")[0] not in ours}
 

@@ -15,6 +15,7 @@ from fastimport.cli.pack.recording import Recording
 from fastimport.cli.pack.snapshot import snapshot
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
+SOURCE_KINDS = (0, 1)  # the first byte of an entry for a source file
 NOWHERE = _core.location_of(0, b"")
 
 Item = tuple[str, str]  # a note's word, and the path or key that it names
@@ -85,9 +86,9 @@ class Builder:
         if isinstance(roots, list) and "installed" in roots:  # Its library may not be ours.
             roots = roots + self.recording.noted("stdlib")
         trees = _core.FROZEN.prepare(roots)
-        for path, seen in self.directories.items():
-            trees.notice(path, seen.names)
         entries = set(map(plain, self.recording.noted("path")))
+        for path, seen in self.directories.items():
+            trees.notice(path, seen.names, entries)
         depths = {}
         for path in filter(trees.is_promised, self.directories):
             top, depths[path] = path, 0
@@ -113,13 +114,12 @@ class Builder:
         """Return the cache's entries, other than those for plain source files."""
         cache = _core.CACHE.open(scratch)
         bodies = {key: cache.read(bytes.fromhex(key)) for key in self.recording.noted("entry")}
-        return {("entry", key): bytes(body) for key, body in bodies.items() if body and body[0] > 1}
+        return {("entry", key): bytes(body) for key, body in bodies.items() if body and body[0] not in SOURCE_KINDS}
 
     def origins(self) -> list[str]:
         """Return each file and directory that shows through the pack."""
         files = [text for word, text in self.contents if word != "entry"]
-        others = [path for path in self.recording.noted("origin") if not path.startswith("<")]
-        return [*self.directories, *files, *others]
+        return [*self.directories, *files, *self.recording.noted("origin")]
 
     def record_of(self, path: str, files: list[Item], locate: Callable[[Item], bytes]) -> bytes:
         seen = self.directories[path]

@@ -67,22 +67,25 @@ def info(options: Namespace) -> int:
     return 0
 
 
-def directories_in(pack: _core.Pack) -> Iterator["Recorded"]:
-    """Yield each directory where it is now: beside the pack, or else where it was recorded."""
-    for name in pack.index["directories"]:
-        paths = [home + name[2:] for home in pack.homes] if name.startswith(".") else [name]
-        entries = (each for each in map(pack.directory, paths) if each is not None)
-        if found := sorted(entries, key=lambda each: not is_there(each)):
-            yield found[0]
+def directories_in(pack: _core.Pack, home: str) -> list["Recorded"]:
+    """Return the directories, with those that move with the pack taken to be below *home*."""
+    paths = [home + name[2:] if name[0] == "." else name for name in pack.index["directories"]]
+    return list(filter(None, map(pack.directory, paths)))
 
 
-def is_there(directory: "Recorded") -> bool:
-    """The pack's own directory is there wherever the pack goes, but not what it held."""
-    paths = [os.path.join(directory.path, name) for name in directory.files or directory.names]
-    return any(map(os.path.lexists, paths or [directory.path]))
+def home_of_trees(pack: _core.Pack) -> str:
+    """Return the pack's directory, unless nothing shows that its trees have come along."""
+
+    def has_trees(home: str) -> bool:
+        below = [name[2:] for name in pack.index["directories"] if name[0] == "." and name[2:]]
+        itself = pack.directory(home)
+        names = [name.partition(os.sep)[0] for name in below] + (itself.names if itself else [])
+        return any(os.path.lexists(home + name) for name in set(names) - {pack.index["name"]})
+
+    return next(filter(has_trees, pack.homes), pack.homes[0])
 
 
-def differences_in(pack: _core.Pack, directory: "Recorded") -> Iterator[tuple[str, str]]:
+def differences_in(pack: _core.Pack, directory: "Recorded", guards: set[str]) -> Iterator[tuple[str, str]]:
     try:
         names = set(os.listdir(directory.path))
     except OSError:
@@ -90,7 +93,8 @@ def differences_in(pack: _core.Pack, directory: "Recorded") -> Iterator[tuple[st
         return
     for name in sorted(pack.differences(directory, names)):
         # Any name breaks a seal. Elsewhere a log or a report is no difference to imports.
-        if directory.depth == 0 or (name[0] != "." and os.path.splitext(name)[1] in IMPORTABLE):
+        is_importable = name[0] != "." and os.path.splitext(name)[1] in IMPORTABLE
+        if is_importable or directory.path in guards:
             yield os.path.join(directory.path, name), "added" if name in names else "removed"
     for name, (location, _, expected) in directory.files.items():
         pack.file.piece(location)
@@ -101,7 +105,10 @@ def differences_in(pack: _core.Pack, directory: "Recorded") -> Iterator[tuple[st
 
 def check(options: Namespace) -> int:
     pack = named_pack(options)
-    found = [each for directory in directories_in(pack) for each in differences_in(pack, directory)]
+    home = home_of_trees(pack)
+    directories = directories_in(pack, home)
+    guards = {each.entry for each in directories if each.depth != _core.UNSEALED}
+    found = [change for each in directories for change in differences_in(pack, each, guards)]
     for location in pack.index["entries"].values():
         pack.file.piece(location)
     if pack.file.failure:
@@ -109,7 +116,7 @@ def check(options: Namespace) -> int:
     report = summary(pack)
     if options.json:
         differences = [{"path": path, "change": change} for path, change in found]
-        print(json.dumps(report | {"ok": not found, "differences": differences}, indent=2))
+        print(json.dumps(report | {"ok": not found, "trees": home, "differences": differences}, indent=2))
         return int(bool(found))
     print_rows((change, path) for path, change in found[:SHOWN])
     if found:
@@ -117,6 +124,8 @@ def check(options: Namespace) -> int:
         print(f"{counted(len(found), 'difference')} from the disk; create the pack anew.{rest}")
     else:
         print(f"{report['file']} matches the disk: {counted(report['modules'], 'module')}.")
+    if home != pack.homes[0]:
+        print_advice([f"Its trees are not beside it, so it was compared with those in {home}."])
     if not report["for_this_python"]:
         print_advice([f"It is for Python {report['python']}, and would not serve this one."])
     return int(bool(found))
