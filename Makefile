@@ -9,7 +9,7 @@ VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile
 SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
-	$(shell find fastimport -name '*.py' -o -name '*.pxd')
+	$(shell find fastimport -name '*.py' -o -name '*.pxd' -o -name '*.html')
 # The checkout goes last on the path, so that the installed wheel is what gets measured.
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'

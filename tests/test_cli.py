@@ -73,6 +73,8 @@ def test_recompiling_is_pointed_out(venv, root):
     command = ("-n", "1", "--", venv.executable, "-c", "import m0, m1, m2, m3, m4")
     assert "--cache DIR" in venv.fastimport("status", **settings).stdout
     assert "recompiles 5 modules" in venv.fastimport("compare", *command, **settings).stdout
+    [advice] = report(venv, "compare", *command, PYTHONPATH="deps")["advice"]
+    assert "untimed first run compiled" in advice
     assert not report(venv, "compare", *command, PYTHONPATH="deps")["advice"]
 
 
@@ -148,7 +150,7 @@ def test_compare_interleaves_distinct_variants(venv, root):
     """
     result = report(venv, "compare", "-n2", "--cache", "c", "--", venv.executable, "-c", program)
     log = (root / "log").read_text().split()
-    assert log[:5] == ["000", "100", "110", "101", "111"] and log[5:10] == log[1:5] + log[:1]
+    assert log[:5] == ["100", "110", "101", "111", "000"] and log[5:10] == log[1:5] + log[:1]
     assert list(result["results"]) == ["stock", "default", "frozen", "cache", "frozen+cache"]
     assert len(log) == 15 and result["lookups"] > 0
 

@@ -166,13 +166,14 @@ def test_pack_moves_with_its_trees_or_alone(project, root, options):
     project.pack = project.pack.rename(root / "moved/renamed.pack")
     project.run()
     assert (project.counters["pack_misses"], project.obstacles) == (0, {})
+    output = project.venv.fastimport("pack", "check", project.pack).stdout
+    assert "matches" in output and f"with those in {root}/." in output
 
     shutil.copytree(root / "app", root / "moved/app")
     shutil.rmtree(root / "app")
     project.root = root / "moved"
     assert f'File "{root}/moved/app/own.py"' in project.run()
     assert (project.counters["pack_misses"], project.obstacles) == (0, {})
-    assert "matches" in project.venv.fastimport("pack", "check", project.pack).stdout
 
 
 def test_other_kinds_of_entry_need_no_cache(project, root):

@@ -13,7 +13,7 @@ import pytest
 from tests import layouts
 from tests.packs import distribution, edit_in_secret
 
-pytestmark = pytest.mark.parametrize("implementation", ["native"])
+pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The rest of it is the same.
 
 
 @pytest.fixture

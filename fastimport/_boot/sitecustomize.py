@@ -47,11 +47,25 @@ def report(fastimport, path):
         )
 
 
+def start_probe(name):
+    """Load the probes of `fastimport profile`, and no more of fastimport."""
+    from _frozen_importlib_external import SourceFileLoader
+
+    path = os.path.join(os.path.dirname(HERE), "cli", "profile", "probes.py")
+    code, probes = SourceFileLoader("probes", path).get_code("probes"), type(sys)("probes")
+    assert code is not None
+    exec(code, vars(probes))
+    getattr(probes, name)().start()
+
+
 sys.path[:] = [entry for entry in sys.path if entry != HERE]
 sys.path_importer_cache.pop(HERE, None)
 if sys.version_info >= (3, 11):  # noqa: UP036
     try:
-        switch_on()
+        if os.environ.get("FASTIMPORT_PROBE"):
+            start_probe(os.environ["FASTIMPORT_PROBE"])
+        else:
+            switch_on()
     except Exception as error:
         sys.stderr.write("fastimport: staying off: " + repr(error) + "\n")
 

@@ -1,10 +1,12 @@
 """The public functions."""
 
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
+from fastimport._core.counters import stats
 from fastimport._core.late_path import extend_path
 from fastimport._core.parsing import complain, is_vetoed, switch, variable
 from fastimport._core.settings import SETTINGS
 from fastimport._core.state import COMPILED, state
+from fastimport._core.stock.modules import private_copy
 from fastimport._core.stores.journal import RECORDING_VARIABLE, journal
 from fastimport._core.system.borrowed import system
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 reasons: dict[str, str | None] = {}  # why a part is not at work, by its name
 refusals: dict[str, str] = {}  # why a variable's cache or pack is not in use
+exit_reports = [False]  # whether it is registered. The command line takes it away altogether.
 routes: list[str] = []  # what switched fastimport on at start-up
 installed_settings: dict[str, object] = {}  # those given to `fastimport install`
 in_force: "dict[str, Any]" = {}  # each setting's value, by its name
@@ -48,7 +51,7 @@ def apply(arguments: dict[str, object]) -> None:
         for setting in SETTINGS
         if arguments.get(setting.name) is not None
     }
-    extend_path()
+    follow_variables()
     switch("FASTIMPORT")  # Reports a word that may have been meant as "off".
     if is_vetoed():
         disable()
@@ -76,6 +79,26 @@ def apply(arguments: dict[str, object]) -> None:
     refusals.update(refused)
 
 
+def follow_variables() -> None:
+    """Do what holds even while fastimport is off: that must not break a program, or be silent."""
+    extend_path()
+    if switch("FASTIMPORT_STATS") and exit_reports == [False]:
+        exit_reports[0] = True
+        private_copy("atexit").register(report_at_exit)
+
+
+def report_at_exit() -> None:
+    if exit_reports:
+        found = obstacles()
+        unasked = (
+            "FASTIMPORT=0 is set" if is_vetoed() else "it is not switched on; set FASTIMPORT=1"
+        )
+        status = "on" if state.enabled else f"off, since {found.pop('finder', unasked)}"
+        counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
+        parts = [status, counts, *[f"{part} steps aside: {found[part]}" for part in found]]
+        complain("; ".join(parts + ["no obstacles"] * (not found)).replace("\n", " "))
+
+
 def while_recording() -> dict[str, object]:
     """Under `fastimport pack create`, open its journal, and return the settings that it needs."""
     directory = variable(RECORDING_VARIABLE)
@@ -88,7 +111,7 @@ def while_recording() -> dict[str, object]:
 def start(route: str = "FASTIMPORT", **installed: object) -> None:
     """Switch on at start-up, where nothing may raise. Installed files call this: keep its form."""
     if route == "FASTIMPORT" and not switch("FASTIMPORT"):
-        return extend_path()  # The off switch must not break the program.
+        return follow_variables()
     if not routes or (installed and not installed_settings):
         routes.append(route)
         installed_settings.update(installed)

@@ -4,6 +4,7 @@ import os
 import sys
 
 import fastimport
+from fastimport import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,19 +47,19 @@ def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
 def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
+    _core.exit_reports.clear()  # FASTIMPORT_STATS is about the user's program.
     # Where this command is needed, its own imports are slow too.
     borrow = not fastimport.is_enabled() and "finder" not in fastimport.obstacles()
     if borrow:
         fastimport.enable(frozen=True, cache=False, pack=False)
-    try:
-        command, options = choose(sys.argv[1:])
-    finally:
-        if borrow:
-            fastimport.disable()
-
     sys.stdout = sys.stdout or open(os.devnull, "w")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        try:
+            command, options = choose(sys.argv[1:])
+        finally:
+            if borrow:
+                fastimport.disable()
         exit_code = command(options)
         print(end="", flush=True)
     except BrokenPipeError:

@@ -1,15 +1,26 @@
 """The grammar of the command line, and its help."""
 
 import argparse
+import difflib
 import importlib
+import itertools
+import os
+import re
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
+from typing import NoReturn
 
 import fastimport
 from fastimport import _core
+from fastimport.cli.commands import as_meant
 from fastimport.cli.environment import given_settings, missing_directories, option
 
+FLAGS = ("--json", "--once")  # the options before a command that take no value
 EXAMPLES = """\
-  fastimport compare -- python -m myapp --help    will it help me?
+  fastimport profile -- python -m myapp --help    why is my start slow?
+  fastimport compare -- python -m myapp --help    how much does fastimport help?
   fastimport run -- pytest -q                     on for one command
   fastimport install --frozen /opt/deps           on for this environment
   fastimport pack create -o app.pack -- myapp     record a start in one file
@@ -29,8 +40,21 @@ def runs(text: str) -> int:
     return int(text)
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Answer a mistyped name with the one that was meant."""
+        if found := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+            word, names = found[1], found[2].replace("'", "").split(", ")
+            message = f"there is no command {word!r}; choose from {', '.join(names)}"
+            if close := difflib.get_close_matches(word.lower(), names, 1):
+                message = f"there is no command {word!r}; did you mean `{self.prog} {close[0]}`?"
+            elif "run" in names and (os.path.isfile(word) or shutil.which(word)):
+                message = f"to run a program, type: fastimport run -- {shlex.join(sys.argv[1:])}"
+        super().error(message)
+
+
 def add_command(
-    group: "argparse._SubParsersAction[argparse.ArgumentParser]",
+    group: "argparse._SubParsersAction[Parser]",
     handler: str,
     summary: str,
     example: str,
@@ -48,15 +72,23 @@ def add_command(
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="fastimport",
         description="Make Python programs start faster, without changing them.",
         epilog=f"examples:\n{EXAMPLES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {fastimport.__version__}")
+    parser.add_argument(
+        "-V", "--version", action="version", version=f"%(prog)s {fastimport.__version__}"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
+    profile = add_command(
+        commands,
+        "profile.command.profile",
+        "show where a command's start goes, and what would shorten it",
+        "profile --html start.html -- python app.py --help",
+    )
     compare = add_command(
         commands,
         "compare.compare",
@@ -112,24 +144,36 @@ def build_parser() -> argparse.ArgumentParser:
     create.add_argument(
         "--seal",
         action="append",
-        metavar="DIR",
-        help="a tree that will stay as it is recorded, 'installed' or 'all'; can be repeated",
+        metavar="DIR|installed|all",
+        help="the trees that will stay as they are recorded; can be repeated",
     )
     for command in (contents, check):
         command.add_argument(
             "file", nargs="?", type=path, metavar="FILE", help="default: the pack in force"
         )
     compare.add_argument("-n", "--runs", type=runs, default=10, help="of each kind (default: 10)")
+    compare.add_argument(
+        "-p",
+        "--prepare",
+        metavar="COMMAND",
+        help="a shell command to run, untimed, before each run",
+    )
+    profile.add_argument(
+        "--html", type=path, metavar="FILE", help="also write a page with the import tree"
+    )
+    profile.add_argument(
+        "--once", action="store_true", help="skip the second run, which looks for unused imports"
+    )
     for setting in _core.SETTINGS:
         for command in [compare, run, install] + [warm, info, clear] * (setting is _core.CACHE):
             command.add_argument(
                 option(setting.name), action="append", metavar=setting.metavar, help=setting.summary
             )
-    for command in (compare, status, explain, info, contents, check):
+    for command in (profile, compare, status, explain, info, contents, check):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     for command in (install, uninstall):
         command.add_argument("--user", action="store_true", help="in your user site-packages")
-    for command in (compare, run, create):
+    for command in (profile, compare, run, create):
         command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
     install.add_argument(
         "--sitecustomize", action="store_true", help="add a line to that module, not a .pth file"
@@ -146,14 +190,30 @@ def trees_to_seal(items: list[str] | None) -> object:
     return trees or False
 
 
+def spelled_out(arguments: list[str]) -> list[str]:
+    """Turn `help NAME` into `NAME --help`, and put the `--` before Python's `-m` or `-c`."""
+    if arguments[:1] in ([], ["help"]):
+        return [*arguments[1:], "--help"]
+    start = 2 if arguments[0] == "pack" else 1
+    if arguments[0] in ("profile", "compare", "run", "pack"):
+        for index, (before, word) in enumerate(itertools.pairwise(arguments[start - 1 :]), start):
+            if word in ("-m", "-c"):
+                return [*arguments[:index], "--", *arguments[index:]]
+            takes_value = before.startswith("-") and "=" not in before and before not in FLAGS
+            if word == "--" or not (word.startswith("-") or takes_value):
+                break
+    return arguments
+
+
 def parse(arguments: list[str]) -> tuple[Callable[[argparse.Namespace], int], argparse.Namespace]:
     """Return the function that carries out the command, and its options."""
-    options = build_parser().parse_args(arguments or ["--help"])
+    options = build_parser().parse_args(spelled_out(arguments))
     if "command" in options:
         if options.command[:1] == ["--"]:
             del options.command[0]
         if not options.command:
             options.parser.error("no command given; put one after --, as in: -- python app.py")
+        options.command = as_meant(options.command)
     try:
         options.settings = given_settings(vars(options))
         if "seal" in options:

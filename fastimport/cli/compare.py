@@ -8,16 +8,18 @@ import tempfile
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fastimport import _core
 from fastimport.cli import Failure
+from fastimport.cli.commands import cannot_start, located
 from fastimport.cli.environment import BOOT, environment, settings_in_force, stock_environment
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, progress
-from fastimport.cli.run import cannot_start, located
 from fastimport.cli.status import CACHE_REMEDY
 
 FEW_COMPILES = 3  # Some programs generate a module or two on each run.
+WIDEST_INTERVAL = 3  # If its ends are further apart than this factor, it says nothing.
+REPORTING = ("default", "frozen", "pack")
 
 
 def variants(options: Namespace) -> dict[str, dict[str, str]]:
@@ -37,6 +39,20 @@ def variants(options: Namespace) -> dict[str, dict[str, str]]:
     return environments
 
 
+class RunFailure(Failure):
+    def __init__(self, what: str, exit_code: int, output: IO[str]) -> None:
+        output.seek(0)
+        ending = "".join(f"\n  {line.rstrip()}" for line in output.readlines()[-5:])
+        super().__init__(what.format(f"failed with exit code {exit_code}") + ending)
+
+
+def prepare(command: str | None) -> None:
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        if command and (exit_code := subprocess.call(command, shell=True, **streams)):
+            raise RunFailure("the --prepare command {}", exit_code, output)
+
+
 def time_once(command: list[str], variant: str, variables: dict[str, str]) -> float:
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         try:
@@ -49,12 +65,7 @@ def time_once(command: list[str], variant: str, variables: dict[str, str]) -> fl
             raise cannot_start(command, error) from None
         seconds = time.perf_counter() - start
         if exit_code != 0:
-            output.seek(0)
-            ending = "".join(f"\n  {line.rstrip()}" for line in output.readlines()[-5:])
-            raise Failure(
-                f"the command failed with exit code {exit_code} in a {variant} run; "
-                f"only a command that succeeds each time can be timed{ending}"
-            )
+            raise RunFailure(f"the command {{}} in a {variant} run", exit_code, output)
     return seconds
 
 
@@ -67,9 +78,10 @@ def speedup(stock: list[float], ours: list[float]) -> dict[str, Any]:
     # Student's t for 97.5%, as a series that is within 1% of it from one degree of freedom up.
     t = 1.96 + 2.37 / freedom + 2.82 / freedom**2 + 2.3 / freedom**3 + 3.26 / freedom**5
     margin = t * statistics.stdev(logs) / math.sqrt(len(logs))
+    is_telling = 2 * margin <= math.log(WIDEST_INTERVAL)
     return {
         "speedup": math.exp(mean),
-        "interval": [math.exp(mean - margin), math.exp(mean + margin)],
+        "interval": [math.exp(mean - margin), math.exp(mean + margin)] if is_telling else None,
         "within_noise": abs(mean) <= margin,
     }
 
@@ -78,30 +90,42 @@ def measure(options: Namespace) -> dict[str, Any]:
     environments = variants(options)
     names = list(environments)
     times: dict[str, list[float]] = {name: [] for name in names}
-    # Each round starts with another variant. The first is untimed: it fills the caches.
+    failures: dict[str, str] = {}
+    # Each round starts with another variant. The first is untimed: it fills the caches. In it,
+    # "default" meets the .pyc files as they were, and "frozen" as a first run leaves them.
     schedule = [
-        (turn, names[(turn + place) % len(names)])
+        (turn, names[(turn + place + 1) % len(names)])
         for turn in range(options.runs + 1)
         for place in range(len(names))
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        reports = {name: Path(scratch, name) for name in ("default", "pack")}
+        reports = {name: Path(scratch, name) for name in REPORTING}
         for report in reports.values():
             report.touch()
         for turn, name in progress(schedule, len(schedule), "Timing"):
-            reporting = (
-                {"FASTIMPORT_REPORT": str(reports[name])} if name in reports and not turn else {}
-            )
-            seconds = time_once(options.command, name, environments[name] | reporting)
-            if turn:
-                times[name].append(seconds)
-        counters, packed = ([*map(int, each.read_text().split())] for each in reports.values())
+            if name in failures:
+                continue
+            variables = environments[name]
+            if name in reports and not turn:
+                variables = variables | {"FASTIMPORT_REPORT": str(reports[name])}
+            prepare(options.prepare)
+            try:
+                times[name].append(time_once(options.command, name, variables))
+            except RunFailure as failure:
+                if name == "stock":
+                    raise
+                failures[name] = str(failure)
+                del times[name]
+        times = {name: seconds[1:] for name, seconds in times.items()}
+        first, second, packed = ([*map(int, each.read_text().split())] for each in reports.values())
     return {
         "command": options.command,
         "runs": options.runs,
-        "lookups": sum(counters[0::3]),
-        "recompiled": sum(counters[1::3]),
+        "lookups": sum(first[0::3]),
+        "compiled_at_first": sum(first[1::3]),
+        "recompiled": sum(second[1::3]),
         "pack_hits": sum(packed[2::3]),
+        "failures": failures,
         "results": {
             name: {
                 "median": statistics.median(seconds),
@@ -118,8 +142,9 @@ def verdict(result: dict[str, Any]) -> str:
     if "speedup" not in result:
         return ""
     text = f"{result['speedup']:.2f}x"
-    if result["interval"]:
-        text += " ({:.2f} to {:.2f})".format(*result["interval"])
+    if not result["interval"]:
+        return text + ", within the noise" * result["within_noise"] + "; try more runs"
+    text += " ({:.2f} to {:.2f})".format(*result["interval"])
     if result["within_noise"]:
         return f"{text}, within the noise"
     return paint(text, GREEN) if result["speedup"] > 1 else paint(f"{text}, slower", YELLOW)
@@ -131,7 +156,11 @@ def compare(options: Namespace) -> int:
         _core.Pack(pack)  # to fail here, where it can be seen
     report = measure(options)
     advice = report["advice"] = []
-    if not report["lookups"]:
+    for name, failure in report["failures"].items():
+        hint = "\nIt may import a file that it has just written. Try --frozen installed."
+        is_frozen_alone = "frozen" in name and "default" not in report["failures"]
+        advice.append(failure[0].upper() + failure[1:] + hint * is_frozen_alone)
+    if not report["lookups"] and "default" not in report["failures"]:
         advice.append(
             "No process reported a lookup by fastimport. It needs CPython 3.11 to 3.15, started "
             "without -E, -I or -S."
@@ -141,6 +170,12 @@ def compare(options: Namespace) -> int:
     if report["recompiled"] >= FEW_COMPILES and not cache:
         modules = counted(report["recompiled"], "module")
         advice.append(f"The command recompiles {modules} on every run. {CACHE_REMEDY}")
+    elif report["compiled_at_first"] - report["recompiled"] >= FEW_COMPILES and not options.prepare:
+        advice.append(
+            f"The untimed first run compiled {counted(report['compiled_at_first'], 'module')}, "
+            "and the timed ones used its .pyc files. If your runs always start without them, "
+            "remove them before each one with --prepare COMMAND, and add --cache DIR."
+        )
     if options.json:
         print(json.dumps(report, indent=2))
         return 0
@@ -152,5 +187,7 @@ def compare(options: Namespace) -> int:
         median = f"{result['median'] * 1000:,.1f} ms"
         spread = f"{result['min'] * 1000:,.1f} to {result['max'] * 1000:,.1f}"
         print(f"{name:<12}{median:>{width + 2}}{spread:>20}   {verdict(result)}".rstrip())
+    for name in report["failures"]:
+        print(f"{name:<12}{paint('failed'.rjust(width + 2), YELLOW)}")
     print_advice(advice)
     return 0

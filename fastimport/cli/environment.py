@@ -52,13 +52,15 @@ def path_list(directories: list[str], variable: str) -> str:
     return os.pathsep.join(directories)
 
 
+def with_boot(variables: dict[str, str]) -> dict[str, str]:
+    """Return an environment whose Python processes run our sitecustomize."""
+    entries = [path_list([BOOT], "PYTHONPATH"), variables.get("PYTHONPATH")]
+    return variables | {"PYTHONPATH": os.pathsep.join(filter(None, entries))}
+
+
 def environment(settings: dict[str, object]) -> dict[str, str]:
     """Return this environment, with fastimport on and these settings in place of its own."""
-    variables = dict(os.environ, FASTIMPORT="1")
-    others = variables.get("PYTHONPATH")
-    variables["PYTHONPATH"] = path_list([BOOT], "PYTHONPATH") + (
-        os.pathsep + others if others else ""
-    )
+    variables = with_boot(dict(os.environ, FASTIMPORT="1"))
     for setting in _core.SETTINGS:
         name = setting.variable()
         if setting.name in settings:

@@ -5,7 +5,8 @@ import errno
 import os
 
 from fastimport import _core
-from fastimport.cli import Failure, SimpleNamespace
+from fastimport.cli import SimpleNamespace
+from fastimport.cli.commands import as_meant, cannot_start, located, undo_locale_coercion
 from fastimport.cli.environment import environment, given_settings, option, stock_environment
 
 TYPE_CHECKING = False
@@ -26,44 +27,9 @@ def plain_options(arguments: list[str]) -> "Namespace | None":
     if not arguments[1:] or arguments[0] != "--":
         return None
     try:
-        return SimpleNamespace(settings=given_settings(given), command=arguments[1:])
+        return SimpleNamespace(settings=given_settings(given), command=as_meant(arguments[1:]))
     except ValueError:
         return None
-
-
-def located(command: list[str]) -> list[str]:
-    """Look the program up as a shell would. Windows tries our base interpreter's folder first."""
-    import shutil
-
-    program = shutil.which(command[0])
-    if program is None and not os.path.dirname(command[0]):
-        raise FileNotFoundError(command[0])
-    return [program or command[0], *command[1:]]
-
-
-def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
-    """Explain, with the exit code that a shell would give."""
-    import shutil
-
-    if isinstance(error, FileNotFoundError) and shutil.which(command[0]):
-        return Failure(f"cannot run {command[0]!r}: the interpreter on its #! line is missing", 127)
-    if isinstance(error, (FileNotFoundError, ValueError)):
-        return Failure(f"{command[0]!r}: command not found; check its spelling and PATH", 127)
-    remedy = "make it executable, or put its interpreter first: python FILE"
-    return Failure(f"cannot run {command[0]!r}: {error.strerror}; {remedy}", 126)
-
-
-def undo_locale_coercion() -> None:
-    """In the C locale, Python has set LC_CTYPE for itself. The command must not inherit that."""
-    try:
-        with open("/proc/self/environ", "rb") as original:
-            variables = original.read().split(b"\0")
-    except OSError:
-        return
-    os.environ.pop("LC_CTYPE", None)
-    for item in reversed(variables):
-        if item.startswith(b"LC_CTYPE="):
-            os.environ["LC_CTYPE"] = os.fsdecode(item.partition(b"=")[2])
 
 
 def become(command: list[str], variables: dict[str, str]) -> int:

@@ -6,6 +6,7 @@ import importlib.util
 import itertools
 import json
 import os
+import site
 import sys
 
 import fastimport
@@ -41,7 +42,7 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
             counts["missing"] += not os.path.exists(entry)
             continue
         directories.append(entry)
-        trees.notice(entry, names_in(entry))
+        trees.notice(entry, names_in(entry), [entry])
         counts["frozen"] += trees.covers(entry)
     # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
     given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -60,24 +61,65 @@ def sources_in(directory: str) -> Iterator[str]:
             yield source
 
 
-def is_recompiled(source: str) -> bool:
-    """Say whether a source file has no valid .pyc, and would not get one either."""
-    if _core.has_valid_pyc(source):
-        return False
+def can_get_pyc(source: str) -> bool:
     bytecode = importlib.util.cache_from_source(source)
     while not os.path.exists(bytecode := os.path.dirname(bytecode) or "."):
         pass
-    return sys.dont_write_bytecode or not os.access(bytecode, os.W_OK)
+    return not sys.dont_write_bytecode and os.access(bytecode, os.W_OK)
 
 
 def sample_bytecode(directories: list[str]) -> dict[str, int]:
+    """Count the sampled modules that are compiled on every start, and those that will be once."""
     spread = directories[:: len(directories) // SAMPLED_ENTRIES + 1]
-    sample = [
-        source
-        for entry in spread
-        for source in itertools.islice(sources_in(entry), SAMPLED_PER_ENTRY)
-    ]
-    return {"sampled": len(sample), "recompiled": sum(map(is_recompiled, sample))}
+    samples = {each: list(itertools.islice(sources_in(each), SAMPLED_PER_ENTRY)) for each in spread}
+    counts = {"sampled": sum(map(len, samples.values())), "recompiled": 0, "not_yet_compiled": 0}
+    for entry, sample in samples.items():
+        writable = [can_get_pyc(source) for source in sample if not _core.has_valid_pyc(source)]
+        counts["recompiled"] += writable.count(False)
+        # A few modules that were never imported are no sign of an installer that compiles none.
+        if entry != os.path.dirname(os.__file__) and 3 * len(writable) >= len(sample):
+            counts["not_yet_compiled"] += writable.count(True)
+    return counts
+
+
+def bytecode_advice(counts: dict[str, int]) -> list[str]:
+    if counts["recompiled"]:
+        return [
+            "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
+            "programs recompile them on every start. ".format(**counts)
+            + CACHE_REMEDY
+        ]
+    if counts["not_yet_compiled"]:
+        return [
+            "{not_yet_compiled} of {sampled} sampled modules have no .pyc yet, as in a new uv "
+            "venv, so the first run compiles them. If each run gets a new environment, that is "
+            "every run. ".format(**counts)
+            + CACHE_REMEDY
+        ]
+    return []
+
+
+def why_off() -> str:
+    """Say why nothing has switched fastimport on in this process, and what would."""
+    if sys.flags.ignore_environment and os.environ.get("FASTIMPORT"):
+        return "Python's -E or -I hides FASTIMPORT; use `fastimport install`"
+    if not _core.switch("FASTIMPORT"):
+        remedy = "`fastimport install`, `fastimport run` or FASTIMPORT=1"
+        return f"switch on with {'`fastimport run` or enable()' if pth_trouble() else remedy}"
+    cause = pth_trouble() or "something has called disable()"
+    return f"FASTIMPORT=1 is set, but {cause}; use `fastimport run`, or call fastimport.enable()"
+
+
+def pth_trouble() -> str | None:
+    if sys.flags.no_site:
+        return "Python runs no .pth file under -S"
+    sites = site.getsitepackages() + [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE)
+    if any(os.path.exists(os.path.join(each, "fastimport.pth")) for each in sites):
+        return None
+    home = os.path.dirname(os.path.dirname(fastimport.__file__))
+    if home in sites:
+        return f"fastimport.pth is missing from {home}"
+    return f"Python runs no .pth file in {home}, which is not a site-packages directory"
 
 
 def cache_trouble(directory: str | None) -> list[str]:
@@ -120,20 +162,18 @@ def gather() -> dict[str, Any]:
     ]
     advice += [] if fastimport.is_enabled() else pack_trouble(settings["pack"])
     advice += cache_trouble(settings["cache"])
-    if bytecode["recompiled"] and not (
-        fastimport.is_enabled() and (settings["cache"] or settings["pack"])
-    ):
-        advice.append(
-            "{recompiled} of {sampled} sampled modules have no valid .pyc and cannot get one, so "
-            "programs recompile them on every start. ".format(**bytecode)
-            + CACHE_REMEDY
-        )
+    if not (fastimport.is_enabled() and (settings["cache"] or settings["pack"])):
+        advice += bytecode_advice(bytecode)
+    idle = [each.variable() for each in _core.SETTINGS if settings[each.name]]
+    if idle and not fastimport.is_enabled():
+        advice.insert(0, f"While fastimport is off, these settings do nothing: {', '.join(idle)}.")
     return {
         "version": fastimport.__version__,
         "python": sys.executable,
         "implementation": fastimport.implementation(),
         "enabled": fastimport.is_enabled(),
         "route": [*_core.routes, "enable"][0] if fastimport.is_enabled() else None,
+        "why_off": None if fastimport.is_enabled() else obstacles.get("finder") or why_off(),
         "obstacles": obstacles,
         "settings": settings,
         "path": path,
@@ -152,8 +192,8 @@ def status(options: Namespace) -> int:
     if report["enabled"]:
         state = f"{paint('on', GREEN)}, by {ROUTES[report['route']]}"
     else:
-        how = "switch on with `fastimport install`, `fastimport run` or FASTIMPORT=1"
-        state = f"{paint('off', YELLOW)}: {obstacles.pop('finder', how)}"
+        obstacles.pop("finder", None)
+        state = f"{paint('off', YELLOW)}: {report['why_off']}"
     kinds = "{frozen} frozen, {missing} missing, {repeated} repeated".format(**path)
     print_rows(
         [

@@ -114,7 +114,11 @@ class Builder:
         """Return the cache's entries, other than those for plain source files."""
         cache = _core.CACHE.open(scratch)
         bodies = {key: cache.read(bytes.fromhex(key)) for key in self.recording.noted("entry")}
-        return {("entry", key): bytes(body) for key, body in bodies.items() if body and body[0] not in SOURCE_KINDS}
+        return {
+            ("entry", key): bytes(body)
+            for key, body in bodies.items()
+            if body and body[0] not in SOURCE_KINDS
+        }
 
     def origins(self) -> list[str]:
         """Return each file and directory that shows through the pack."""

@@ -85,7 +85,9 @@ def home_of_trees(pack: _core.Pack) -> str:
     return next(filter(has_trees, pack.homes), pack.homes[0])
 
 
-def differences_in(pack: _core.Pack, directory: "Recorded", guards: set[str]) -> Iterator[tuple[str, str]]:
+def differences_in(
+    pack: _core.Pack, directory: "Recorded", guards: set[str]
+) -> Iterator[tuple[str, str]]:
     try:
         names = set(os.listdir(directory.path))
     except OSError:
@@ -116,7 +118,11 @@ def check(options: Namespace) -> int:
     report = summary(pack)
     if options.json:
         differences = [{"path": path, "change": change} for path, change in found]
-        print(json.dumps(report | {"ok": not found, "trees": home, "differences": differences}, indent=2))
+        print(
+            json.dumps(
+                report | {"ok": not found, "trees": home, "differences": differences}, indent=2
+            )
+        )
         return int(bool(found))
     print_rows((change, path) for path, change in found[:SHOWN])
     if found:

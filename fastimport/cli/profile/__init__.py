@@ -1,0 +1,1 @@
+"""`fastimport profile`: where a start goes, and what would shorten it."""

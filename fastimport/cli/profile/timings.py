@@ -1,0 +1,83 @@
+"""What a timed run shows: its phases, its tree of imports and its packages."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+PHASES = {
+    "start": "the interpreter's start",
+    "finding": "finding modules",
+    "reading": "reading their files",
+    "compiling": "compiling source",
+    "unmarshalling": "unmarshalling bytecode",
+    "extensions": "loading extensions",
+    "generated": "regexes and generated code",
+    "collection": "garbage collection",
+    "modules": "modules' own code",
+    "program": "the program after its imports",
+    "exit": "exit",
+}
+
+
+@dataclass
+class Import:
+    name: str
+    seconds: float  # its own
+    imported_at: str
+    children: list["Import"] = field(default_factory=list)
+    cumulative: float = 0
+
+    @property
+    def package(self) -> str:
+        return self.name.partition(".")[0]
+
+
+class Timings:
+    """*findings* are the Timer's, in a command that ran from *launched* until *ended*."""
+
+    def __init__(self, findings: dict[str, Any], launched: float, ended: float) -> None:
+        self.seconds = ended - launched
+        self.path: list[str] = findings["path"]
+        self.stdlib: str = findings["stdlib"]
+        measured = findings["seconds"]
+        self.older_collections: float = measured.get("older", 0)  # during imports
+        self.phases = {name: measured.get(name, 0.0) for name in PHASES}
+        self.phases["collection"] += self.older_collections
+        self.phases["start"] = findings["started"] - launched
+        self.phases["exit"] = ended - findings["ended"]
+
+        rows = findings["modules"]  # in the order of their start, and the program first
+        nodes = [Import(name, own, f"{file}:{line}") for name, _, own, file, line in rows]
+        self.root, *self.imports = nodes
+        self.root.seconds = 0
+        for node, row in reversed(list(zip(self.imports, rows[1:], strict=True))):
+            node.cumulative += node.seconds
+            nodes[row[1]].cumulative += node.cumulative
+            nodes[row[1]].children.append(node)
+        for node in nodes:
+            node.children.reverse()
+
+    def packages(self) -> list[dict[str, Any]]:
+        """Return the top-level packages, the slowest by its own time first."""
+        found: dict[str, dict[str, Any]] = {}
+        for node in self.imports:
+            blank = {"seconds": 0, "cumulative": 0, "modules": 0, "imported_at": node.imported_at}
+            package = found.setdefault(node.package, {"name": node.package} | blank)
+            package["seconds"] += node.seconds
+            package["modules"] += 1
+        pending = [(node, frozenset[str]()) for node in self.root.children]
+        while pending:
+            node, above = pending.pop()
+            if node.package not in above:
+                found[node.package]["cumulative"] += node.cumulative
+                above |= {node.package}
+            pending += [(child, above) for child in node.children]
+        return sorted(found.values(), key=lambda package: -package["seconds"])
+
+    def costs(self) -> dict[str, float]:
+        """Return each module's own time, with a like share of the exit, which takes it apart."""
+        teardown = min(self.phases["exit"], self.root.cumulative / 2)  # The rest is other work.
+        costs: dict[str, float] = defaultdict(float)
+        for node in self.imports:
+            costs[node.name] += node.seconds * (1 + teardown / self.root.cumulative)
+        return costs
