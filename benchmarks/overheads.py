@@ -53,15 +53,18 @@ def report_modules(root):
     venv = Venv(Path(root, "modules")).with_fastimport()
     files = [f"{place}m{number}.py" for number in range(500) for place in ("", "package/")]
     layouts.write(venv.packages, dict.fromkeys([*files, "package/__init__.py"], ""))
-    on = {"FASTIMPORT": "1"}
+    on, pack = {"FASTIMPORT": "1"}, venv.root / "modules.pack"
     variants = [([], {}), ([], on | {"FASTIMPORT_PURE": "1"}), ([], on)]
-    variants += [([], on | {"FASTIMPORT_FROZEN": "all"}), (["floor"], {})]
+    variants += [([], on | {"FASTIMPORT_FROZEN": "all"}), ([], on | {"FASTIMPORT_PACK": pack})]
+    variants += [(["floor"], {})]
     yield (
-        "\n| An empty module | stock, µs | fallback | native | frozen | floor |\n|---"
-        + "|--:" * 5
+        "\n| An empty module | stock, µs | fallback | native | frozen | sealed pack | floor |\n|---"
+        + "|--:" * 6
         + "|"
     )
     for title, prefix in (("in site-packages", ""), ("in a package", "package.")):
+        command = [venv.executable, "-c", EMPTY_MODULES, prefix]
+        venv.fastimport("pack", "create", "-o", pack, "--seal", "all", "--", *command)
         rounds = [
             [
                 float(venv.python("-c", EMPTY_MODULES, prefix, *more, **settings).stdout)
@@ -74,10 +77,22 @@ def report_modules(root):
         yield f"| {title} | {statistics.median(stock):.1f} | {ratios} |"
 
 
+def large_pack(venv):
+    """Return a pack of 100 MB: 5,000 modules in 500 packages."""
+    files = {f"p{n // 10}/m{n % 10}.py": f"text = '{n:020000}'" for n in range(5000)}
+    layouts.write(venv.packages, files | {"large-1.dist-info/": ""})
+    program = "for n in range(5000): __import__(f'p{n // 10}.m{n % 10}')"
+    pack = venv.root / "large.pack"
+    venv.fastimport("pack", "create", "-o", pack, "--seal", "installed", "-c", program)
+    return pack
+
+
 def report_overheads(root):
     venv, control = (Venv(Path(root, name)).with_fastimport() for name in ("venv", "control"))
     (control.packages / "fastimport.pth").write_text("import sys\n")
     path = ":".join(layouts.synthetic(Path(root, "status"), layouts.prefixes, 500))
+    large = Venv(Path(root, "large")).with_fastimport()
+    pack = large_pack(large)
     measurements = {
         "`import fastimport; fastimport.enable()`": lambda: float(
             venv.python("-Pc", ENABLE).stdout
@@ -87,6 +102,10 @@ def report_overheads(root):
         ),
         "On by `FASTIMPORT=1`, beyond a one-line `.pth` file": lambda: (
             site_milliseconds(venv, FASTIMPORT="1") - site_milliseconds(control)
+        ),
+        "A pack of 100 MB from which nothing is imported, beyond that": lambda: (
+            site_milliseconds(large, FASTIMPORT="1", FASTIMPORT_PACK=pack)
+            - site_milliseconds(large, FASTIMPORT="1")
         ),
         "`fastimport status` on 500 entries, whole process": lambda: process_milliseconds(
             venv, "-Pc", COMMAND, "status", PYTHONPATH=path

@@ -301,6 +301,9 @@ def test_mock_of_read_text_is_not_bypassed(project):
 
 
 def test_pattern_from_text_without_a_file_is_left_out(project):
-    project.write("import own", {"own.py": "import re; exec('re.compile(\"secret\")')"}).record()
-    project.run()
-    assert project.counters["regex_misses"] == 1
+    misses = []
+    for source in ("re.compile('secret')", """exec("re.compile('secret')")"""):
+        project.write("import own", {"own.py": f"import re; {source}"}).record()
+        project.run()
+        misses.append(project.counters["regex_misses"])
+    assert misses[1] == misses[0] + 1

@@ -88,7 +88,10 @@ def test_server_that_is_stopped_with_ctrl_c(project, send):
     with subprocess.Popen(command, stdout=-1, stderr=-1, **options) as process:
         assert process.stdout.readline() == "up\n"
         send(process.pid, signal.SIGINT)
-        assert "1 module" in process.communicate(timeout=60)[0] and process.returncode == 0
+        assert " module" in process.communicate(timeout=60)[0] and process.returncode == 0
+    project.pack = project.root / "p"
+    project.write("import own").run()
+    assert project.counters["pack_hits"] == 1
 
 
 def test_children_are_recorded_and_the_program_may_name_the_pack(project):

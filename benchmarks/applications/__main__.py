@@ -22,7 +22,8 @@ def main():
 
     workspace = Workspace(options.work, (HERE / "requirements.txt").read_text())
     programs = sorted(PROGRAMS.glob("*.py"))
-    measured, sections = {}, []
+    stem = Path(HERE.parents[1], f"docs/results/applications-3.{sys.version_info.minor}")
+    sections = report.sections_in(Path(f"{stem}.md"))  # Those that are not run stay.
     for name in options.only or by_name:
         setup = by_name[name]
         rounds = options.rounds or SETUPS[setup]
@@ -30,26 +31,24 @@ def main():
         with setup(workspace) as contestants:
             if contestants:
                 say(f"Timing: {setup.__doc__}")
-                results = measured[setup.__doc__] = race(
-                    name, contestants, OWN_PROGRAMS.get(setup, programs), rounds, warm_up
-                )
-                sections.append(
-                    f"## {setup.__doc__}\n\nRounds: {rounds}\n\n{report.table(results)}"
-                )
-                print(f"\n{sections[-1]}\n", flush=True)
+                own_programs = OWN_PROGRAMS.get(setup, programs)
+                results = race(name, contestants, own_programs, rounds, warm_up)
+                sections[setup.__doc__] = f"Rounds: {rounds}\n\n{report.table(results)}"
+                print(f"\n## {setup.__doc__}\n\n{sections[setup.__doc__]}\n", flush=True)
     if options.only and not options.write:
         return
 
     python = f"CPython {platform.python_version()}"
-    stem = Path(HERE.parents[1], f"docs/results/applications-3.{sys.version_info.minor}")
+    sections = {each.__doc__: sections[each.__doc__] for each in SETUPS if each.__doc__ in sections}
     stem.parent.mkdir(exist_ok=True)
     introduction = (
         f"# Real applications on {python}\n\nWritten by `make bench`, with "
         f"{len(workspace.distributions())} distributions. See [the method](../benchmarks.md)."
     )
-    Path(f"{stem}.md").write_text("\n\n".join([introduction, *sections]) + "\n")
+    parts = [f"## {heading}\n\n{text}" for heading, text in sections.items()]
+    Path(f"{stem}.md").write_text("\n\n".join([introduction, *parts]) + "\n")
     title = f"Whole-process speed-up, geometric mean of the programs, {python}"
-    Path(f"{stem}.svg").write_text(report.chart(title, measured))
+    Path(f"{stem}.svg").write_text(report.chart(title, sections))
     say(f"Wrote {stem}.md and {stem}.svg")
 
 

@@ -1,5 +1,6 @@
 """The results as Markdown tables and as a chart."""
 
+import re
 from html import escape
 
 from benchmarks.applications.timing import estimate
@@ -44,11 +45,18 @@ def table(results):
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def chart(title, setups):
+def sections_in(page):
+    """Return the text under each heading of a results page."""
+    parts = page.read_text().split("\n## ")[1:] if page.exists() else []
+    return dict(part.strip().split("\n\n", 1) for part in parts)
+
+
+def chart(title, sections):
     """Draw each set-up's geometric means as bars, on a scale of its own."""
     shapes, y = [f'<text x="12" y="24" font-size="15" font-weight="bold">{title}</text>'], 34
-    for heading, results in setups.items():
-        means = {name: result.speedup(results["stock"])[0] for name, result in results.items()}
+    for heading, text in sections.items():
+        found = re.findall(r"^\| (.*?) \|.*\*\*([\d.]+)x", text, re.MULTILINE)
+        means = {"stock": 1} | {name: float(mean) for name, mean in found}
         y += 24
         shapes.append(f'<text x="12" y="{y}" font-weight="bold">{escape(heading)}</text>')
         for name, mean in means.items():

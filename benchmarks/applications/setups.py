@@ -77,6 +77,7 @@ def bazel(workspace):
         Contestant("stock", site),
         Contestant("default", site, ON),
         Contestant("frozen", site, FROZEN),
+        Contestant("frozen=installed", site, ON | {"FASTIMPORT_FROZEN": "installed"}),
         Contestant("flat venv", workspace.site(layouts.flat)),
     ]
 
@@ -92,6 +93,16 @@ def venv(workspace):
         *with_caches(site, ("regex_hits", "generated_hits")),
         packed("sealed pack", site, "installed"),
     ]
+
+
+@contextmanager
+def profiled(workspace):
+    """An ordinary venv under the timed run of `fastimport profile`"""
+    site = workspace.site(layouts.flat)
+    probe = {"PYTHONPATH": site.packages / "fastimport/_boot", "FASTIMPORT_PROBE": "Timer"}
+    probe["FASTIMPORT_PROBE_DIRECTORY"] = tempfile.mkdtemp(dir=site.root)
+    yield [Contestant("stock", site), Contestant("profiled", site, probe)]
+    assert any(Path(probe["FASTIMPORT_PROBE_DIRECTORY"]).iterdir()), "the probe never reported"
 
 
 @contextmanager
@@ -227,6 +238,7 @@ def slow(workspace):
 # With the rounds that each gets by default: small differences need more.
 SETUPS = {pythonpath: 9, bazel: 5, venv: 21, torch: 11, sandbox: 3, container: 5}
 SETUPS |= {collection: 3, zipped: 11, slow: 1, share: 5, share_path: 3, share_interpreter: 3}
+SETUPS |= {profiled: 9}
 OWN_PROGRAMS = {
     torch: [HERE / "learning.py"],
     collection: [Path("networkx"), Path("assertions")],

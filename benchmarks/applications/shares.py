@@ -75,7 +75,8 @@ def zipped_venv(workspace):
 
 def squashed(workspace, mounted, site):
     """Return a contestant whose venv is an image on the share. Mounting it is not timed."""
-    run("mksquashfs", site.root, workspace.sites / "venv.squashfs", "-comp", "zstd", "-quiet")
+    options = ["-comp", "zstd", "-Xcompression-level", "3", "-quiet"]
+    run("mksquashfs", site.root, workspace.sites / "venv.squashfs", *options)
     inside = copy.copy(site)
     inside.executable = workspace.root / "image/bin/python"
     inside.executable.parents[1].mkdir(exist_ok=True)

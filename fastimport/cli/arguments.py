@@ -43,7 +43,7 @@ def runs(text: str) -> int:
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """Answer a mistyped name with the one that was meant."""
-        if found := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+        if found := re.search(r"invalid choice: '(.*?)'.* \(choose from (.*)\)", message):
             word, names = found[1], found[2].replace("'", "").split(", ")
             message = f"there is no command {word!r}; choose from {', '.join(names)}"
             if close := difflib.get_close_matches(word.lower(), names, 1):

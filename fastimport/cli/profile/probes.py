@@ -59,10 +59,11 @@ def hidden(function: "Function") -> "Function":
 
 
 def importing_line() -> tuple[str, int]:
-    frame = frame_at(2)
+    frame = frame_at(1)
     while frame.f_back and (
         frame.f_code.co_filename.startswith("<frozen importlib")
         or frame.f_globals.get("__name__") == "importlib"
+        or "start_probe" in frame.f_globals  # our sitecustomize, which stands for site
     ):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
