@@ -17,9 +17,10 @@ native_only = pytest.mark.parametrize("implementation", ["native"])
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"FASTIMPORT": "1"}, "fastimport: on; lookups="),
-        ({}, "off, since it is not switched on"),
+        ({"FASTIMPORT": "1"}, "fastimport: on; "),
+        ({}, "off, since nothing set FASTIMPORT=1"),
         ({"FASTIMPORT": "0"}, "off, since FASTIMPORT=0 is set"),
+        ({"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "/absent"}, "/absent does not exist"),
         ({"FASTIMPORT": "1", "PATCH": "1"}, "loader steps aside: the importer's get_data"),
     ],
 )
@@ -32,6 +33,18 @@ def test_one_line_at_exit(venv, settings, expected):
     assert expected in line and "pack_hits=0" in line
     assert ("lookups=0" in line) == ("off" in expected)
     assert venv.python("-c", program, FASTIMPORT_STATS="0", **settings).stderr == ""
+
+
+def test_line_after_disable(venv):
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_STATS": "1"}
+    process = venv.python("-c", "import fastimport; fastimport.disable()", **settings)
+    assert "off, since disable() was called" in process.stderr
+
+
+@native_only
+def test_script_on_the_path_keeps_its_interpreter(venv, root):
+    (layouts.write(root, {"tool.py": "#!/bin/sh\necho shell"}) / "tool.py").chmod(0o755)
+    assert venv.fastimport("run", "tool.py", PATH=root).stdout == "shell\n"
 
 
 def test_the_line_is_the_programs_alone(venv):
@@ -96,6 +109,8 @@ def test_interval_that_says_nothing_is_left_out():
         ["app.py '-m'"],
         ["--", "{python} app.py -m"],
         ["app.py -m | cat"],
+        ["-u", "app.py", "-m"],
+        ["--", "A=1", "B=2", "app.py", "-m"],
     ],
     ids=str,
 )
@@ -124,6 +139,8 @@ def test_tool_environment_runs_scripts_with_the_users_python(venv, root):
         (["stauts"], "did you mean `fastimport status`?"),
         (["pack", "Craete"], "did you mean `fastimport pack create`?"),
         (["sh", "-c", "a b"], "type: fastimport run -- sh -c 'a b'"),
+        (["--", "python", "a.py"], "type: fastimport run -- python a.py"),
+        (["run", "absent.py"], "there is no file 'absent.py'"),
         (["run", "python 'a"], "no closing quotation"),
     ],
     ids=str,

@@ -62,6 +62,39 @@ def test_import_whose_helpers_ran_is_used(venv, root, use):
     assert set(by_name(profile(venv, "app.py")["unused"])) == {"shared"}
 
 
+def test_lone_unused_package(venv):
+    assert profile(venv, "-c", "import sys, asyncio")["unused"][0]["name"] == "asyncio"
+
+
+def test_module_that_starts_a_pool(venv, root):
+    program = """if __name__ == "__main__":
+        import multiprocessing, used
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.apply(abs, [-1]) == 1
+    """
+    layouts.write(root, FILES | {"pooled.py": program})
+    assert profile(venv, "--once", "-m", "pooled")["packages"]
+
+
+@pytest.mark.parametrize(
+    ("program", "note"),
+    [
+        ("import idle, sys; sys.setprofile(None); idle.helper.g()", "profiler of its own"),
+        ("import idle, sys; sys.stdin.read() == 'x' and idle.helper.g()", "reads its input"),
+        ("import threading; threading.Thread(target=__import__, args=['idle']).start()", "threads"),
+    ],
+)
+def test_what_cannot_be_seen_is_said(venv, root, program, note):
+    layouts.write(root, FILES | {"input": "x"})
+    command = [venv.executable, "-m", "fastimport", "profile", "--json", "-c", program]
+    report = json.loads(run(*command, input="x", env=venv.environment()).stdout)
+    assert note in report["notes"][0] and "idle" not in by_name(report["unused"])
+    if "stdin" in program:
+        with open("input") as file:
+            report = json.loads(run(*command, stdin=file, env=venv.environment()).stdout)
+        assert report["looked_for_unused"] and "idle" not in by_name(report["unused"])
+
+
 def test_each_phase_is_seen(venv, root):
     source = (
         "import dataclasses, re, zlib, _ctypes\nre.compile('a+'); kept = [[] for _ in range(99999)]"
@@ -111,14 +144,20 @@ def test_server_that_is_stopped_with_ctrl_c(venv):
 
 def advised(path=(), **seconds):
     modules = [["", 0, 0, "", 0]] + [[f"m{n}", 0, 0.001, "app.py", 1] for n in range(500)]
-    findings = {"started": 0, "ended": 1, "seconds": seconds, "modules": modules}
+    findings = {
+        "started": 0,
+        "ended": 1,
+        "seconds": seconds,
+        "modules": modules,
+        "wrote_pyc": False,
+    }
     timings = Timings(findings | {"path": list(map(str, path)), "stdlib": "/lib"}, 0, 1)
     return advice_for(timings, ["python", "my app.py"])[0]
 
 
 def test_advice_follows_from_the_figures(root, implementation):
     assert advised(finding=0.01)["line"] is None
-    assert advised(finding=0.02, older=0.03)["line"] == "fastimport run -- python 'my app.py'"
+    assert advised(finding=0.03, older=0.03)["line"] == "fastimport run -- python 'my app.py'"
     compiling = advised(compiling=0.5, finding=0.1)
     assert "--cache ~/.cache/fastimport --" in compiling["line"] and compiling["seconds"] == 0.6
     assert advised(reading=0.5)["line"].startswith("fastimport pack create -o app.pack")

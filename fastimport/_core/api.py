@@ -2,6 +2,7 @@
 
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
 from fastimport._core.counters import stats
+from fastimport._core.finding.frozen import INSTALLED
 from fastimport._core.late_path import extend_path
 from fastimport._core.parsing import complain, is_vetoed, switch, variable
 from fastimport._core.settings import SETTINGS
@@ -88,15 +89,20 @@ def follow_variables() -> None:
 
 
 def report_at_exit() -> None:
-    if exit_reports:
-        found = obstacles()
-        unasked = (
-            "FASTIMPORT=0 is set" if is_vetoed() else "it is not switched on; set FASTIMPORT=1"
-        )
-        status = "on" if state.enabled else f"off, since {found.pop('finder', unasked)}"
-        counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
-        parts = [status, counts, *[f"{part} steps aside: {found[part]}" for part in found]]
-        complain("; ".join(parts + ["no obstacles"] * (not found)).replace("\n", " "))
+    if not exit_reports:
+        return
+    found, roots = obstacles(), in_force.get("frozen")
+    cause = "disable() was called" if state.generation > 1 else "nothing set FASTIMPORT=1"
+    cause = "FASTIMPORT=0 is set" if is_vetoed() else found.get("finder", cause)
+    if not state.enabled:
+        found.pop("finder", None)
+    troubles = [f"{part} steps aside: {reason}" for part, reason in found.items()]
+    for root in roots if isinstance(roots, list) else ():
+        if root != INSTALLED and not system.access(root, 0):
+            troubles.append(f"the frozen directory {root} does not exist")
+    status = ["on", *(troubles or ["no obstacles"])] if state.enabled else [f"off, since {cause}"]
+    counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
+    complain("; ".join([*status, counts]).replace("\n", " "))
 
 
 def while_recording() -> dict[str, object]:

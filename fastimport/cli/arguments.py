@@ -14,6 +14,7 @@ from typing import NoReturn
 
 import fastimport
 from fastimport import _core
+from fastimport.cli import Failure
 from fastimport.cli.commands import as_meant
 from fastimport.cli.environment import given_settings, missing_directories, option
 
@@ -50,6 +51,8 @@ class Parser(argparse.ArgumentParser):
                 message = f"there is no command {word!r}; did you mean `{self.prog} {close[0]}`?"
             elif "run" in names and (os.path.isfile(word) or shutil.which(word)):
                 message = f"to run a program, type: fastimport run -- {shlex.join(sys.argv[1:])}"
+        elif message.startswith("unrecognized arguments"):
+            message += "; if they are the command's, put -- before it"
         super().error(message)
 
 
@@ -191,13 +194,18 @@ def trees_to_seal(items: list[str] | None) -> object:
 
 
 def spelled_out(arguments: list[str]) -> list[str]:
-    """Turn `help NAME` into `NAME --help`, and put the `--` before Python's `-m` or `-c`."""
+    """Turn `help NAME` into `NAME --help`, and put the `--` before Python's options, like `-m`."""
     if arguments[:1] in ([], ["help"]):
-        return [*arguments[1:], "--help"]
+        return [*(word for word in arguments if word != "help"), "--help"]
+    if arguments == ["version"]:
+        return ["--version"]
+    if arguments[0] in ("--", "-m", "-c"):
+        command = shlex.join(arguments[arguments[0] == "--" :])
+        raise Failure(f"to run a program, type: fastimport run -- {command}", 2)
     start = 2 if arguments[0] == "pack" else 1
     if arguments[0] in ("profile", "compare", "run", "pack"):
         for index, (before, word) in enumerate(itertools.pairwise(arguments[start - 1 :]), start):
-            if word in ("-m", "-c"):
+            if word.startswith(("-m", "-c", "-u", "-X", "-W", "-O", "-B")):
                 return [*arguments[:index], "--", *arguments[index:]]
             takes_value = before.startswith("-") and "=" not in before and before not in FLAGS
             if word == "--" or not (word.startswith("-") or takes_value):

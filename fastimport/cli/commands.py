@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 GRACE = 2  # seconds for a command to answer a signal that its whole group may have had
 TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
-SHELL_SYNTAX = frozenset("|&;<>()$`*?~=\n")
+SHELL_SYNTAX = frozenset("|&;<>()$`*?~\n")
 
 
 def users_python() -> str:
@@ -22,12 +22,22 @@ def users_python() -> str:
     return "python3" if is_tool else sys.executable
 
 
+def is_bare_script(name: str) -> bool:
+    """Say whether this is a file that a shell would not run."""
+    import shutil
+
+    return os.path.isfile(name) and not shutil.which(name)
+
+
 def as_meant(command: list[str]) -> list[str]:
     """Complete `app.py` and `-m package`, and take a quoted command apart."""
     first = command[0]
-    is_script = first.endswith((".py", ".pyz")) and os.path.isfile(first)
-    if first.startswith("-") or (is_script and not (os.sep in first and os.access(first, os.X_OK))):
+    if first.startswith("-") or (first.endswith((".py", ".pyz")) and is_bare_script(first)):
         return [users_python(), *command]
+    name, is_assignment, _ = first.partition("=")
+    if is_assignment and name.isidentifier() and command[1:] and os.name == "posix":
+        rest = as_meant(command[1:])
+        return ["env", first, *rest[rest[0] == "env" :]]
     if command[1:] or len(first.split()) < 2 or os.path.exists(first):
         return command
     import shlex
@@ -58,6 +68,8 @@ def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
 
     if isinstance(error, FileNotFoundError) and shutil.which(command[0]):
         return Failure(f"cannot run {command[0]!r}: the interpreter on its #! line is missing", 127)
+    if isinstance(error, FileNotFoundError) and command[0].endswith(".py"):
+        return Failure(f"there is no file {command[0]!r} in {os.getcwd()} or on PATH", 127)
     if isinstance(error, (FileNotFoundError, ValueError)):
         return Failure(f"{command[0]!r}: command not found; check its spelling and PATH", 127)
     remedy = "make it executable, or put its interpreter first: python FILE"

@@ -176,9 +176,10 @@ def compare(options: Namespace) -> int:
             "and the timed ones used its .pyc files. If your runs always start without them, "
             "remove them before each one with --prepare COMMAND, and add --cache DIR."
         )
+    exit_code = int(list(report["results"]) == ["stock"])
     if options.json:
         print(json.dumps(report, indent=2))
-        return 0
+        return exit_code
     print(
         f"{counted(options.runs, 'run')} each{'median':>14}{'range':>20}   speed-up (95% interval)"
     )
@@ -190,4 +191,4 @@ def compare(options: Namespace) -> int:
     for name in report["failures"]:
         print(f"{name:<12}{paint('failed'.rjust(width + 2), YELLOW)}")
     print_advice(advice)
-    return 0
+    return exit_code

@@ -10,6 +10,7 @@ from fastimport.cli.profile.timings import Timings
 
 CACHE = "~/.cache/fastimport"
 LEAST_SHARE, LEAST_SECONDS = 0.03, 0.003  # for a setting to be worth its trouble
+RUN_COST = 0.02  # what `fastimport run` adds, where no .pth file can switch on
 LONG_PATH = 16  # entries
 ROUND_TRIP = 0.0004  # A local disk takes a tenth of this to read a module.
 
@@ -67,6 +68,8 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
     settings, reasons, saving = {}, [], timings.older_collections + phases["finding"]
     if phases["compiling"] >= least:
         reasons.append(f"Compiling source takes {milliseconds(phases['compiling'])}.")
+        if timings.wrote_pyc:
+            reasons.append("This run wrote .pyc files, so that recurs only in a new environment.")
     if len(timings.path) > LONG_PATH and phases["finding"] >= least:
         settings["frozen"] = trees_to_freeze(timings)
         entries = counted(len(timings.path), "entry", "entries")
@@ -76,12 +79,12 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         saving += compiled
     if compiled >= least and phases["generated"] >= least / 2:
         reasons.append(f"Regexes and generated code take {milliseconds(phases['generated'])}.")
-    if saving >= least:
+    if saving >= least + RUN_COST * (not has_pth):
         reason = " ".join(reasons) or "It shortens the finding of modules, and garbage collection."
         line = line_for(settings, command, has_pth)
         advice.append({"line": line, "seconds": saving, "reason": reason})
 
-    reason = "No fastimport setting will help: what it can shorten takes"
+    reason = "No fastimport setting will help: what it can shorten takes only"
     return advice or [
         {"line": None, "seconds": 0, "reason": f"{reason} {milliseconds(saving + compiled)}."}
     ]

@@ -8,12 +8,15 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import fastimport
 from fastimport.cli import Failure
 from fastimport.cli.commands import run_once, undo_locale_coercion
 from fastimport.cli.environment import stock_environment, with_boot
+from fastimport.cli.output import counted
 from fastimport.cli.profile.advice import advice_for
 from fastimport.cli.profile.display import page, print_report
 from fastimport.cli.profile.timings import Timings
@@ -38,6 +41,47 @@ class ProbedRun:
             self.findings = marshal.loads(max(reports, key=len))
 
 
+def trace(
+    command: list[str], exit_code: int | None, input_start: int | None
+) -> dict[str, Any] | str:
+    """Run the command again under the Tracer. Return its findings, or why there are none."""
+    if exit_code is None or exit_code > 128:
+        return "the command was stopped"
+    with tempfile.TemporaryFile(buffering=0) as bait:
+        bait.write(b"\n")
+        source, start = (bait.fileno(), 0) if input_start is None else (0, input_start)
+        os.lseek(source, start, os.SEEK_SET)
+        silence = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        run = ProbedRun(command, "Tracer", stdin=source, **silence)
+        if input_start is None and bait.tell():
+            return "the command reads its input, which only a file can give it twice"
+    if run.exit_code != exit_code or run.findings is None:
+        return "the second run ended differently"
+    return run.findings if run.findings["is_whole"] else "the program has a profiler of its own"
+
+
+def input_position() -> int | None:
+    """Return where stdin stands, if it can be read again from there."""
+    try:
+        return None if os.isatty(0) else os.lseek(0, 0, os.SEEK_CUR)
+    except OSError:
+        return None
+
+
+def notes_on(run: ProbedRun) -> Iterator[str]:
+    if run.exit_code:
+        yield f"The command failed with exit code {run.exit_code}."
+    if run.processes > 1:
+        yield (
+            f"Of {run.processes} Python processes, this is the one that imported the most. The "
+            "time before and after it counts as start and exit."
+        )
+    if run.findings and (count := run.findings["in_other_threads"]):
+        yield f"Other threads made {counted(count, 'import')}, which this report leaves out."
+    if fastimport.is_enabled():
+        yield "fastimport is already on here. `fastimport compare` shows what it saves."
+
+
 def profile(options: Namespace) -> int:
     if options.html and (
         os.path.isdir(options.html) or not os.access(os.path.dirname(options.html), os.W_OK)
@@ -46,30 +90,21 @@ def profile(options: Namespace) -> int:
             f"cannot write {options.html}; name a file in a directory that you can write to"
         )
     undo_locale_coercion()
+    input_start = input_position()
     first = ProbedRun(options.command, "Timer", stdout=sys.stderr)
     if first.findings is None:
         raise Failure(
             "no Python process reported. It needs CPython 3.11 to 3.15, started without -E, -I or "
-            "-S, and not killed",
+            "-S, and not ended by a signal or by exec",
             first.exit_code or 1,
         )
     timings = Timings(first.findings, first.launched, first.ended)
-    notes, unused = [], None
-    if first.exit_code == 0 and not options.once:
-        silence = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        second = ProbedRun(options.command, "Tracer", **silence)
-        if second.exit_code == 0 and second.findings:
-            unused = unused_imports(second.findings, timings)
-        else:
-            notes.append("The second run, which looks for unused imports, did not succeed.")
-    elif first.exit_code != 0:
-        ending = f"failed with exit code {first.exit_code}" if first.exit_code else "was stopped"
-        notes.append(f"The command {ending}, so it was not run again to look for unused imports.")
-    if first.processes > 1:
-        notes.append(
-            f"Of {first.processes} Python processes, this is the one that imported the most. The "
-            "time before and after it counts as start and exit."
-        )
+    notes, unused = list(notes_on(first)), None
+    traced = None if options.once else trace(options.command, first.exit_code, input_start)
+    if isinstance(traced, str):
+        notes.append(f"Unused imports cannot be told, since {traced}.")
+    elif traced is not None:
+        unused = unused_imports(traced, timings)
     report = {
         "command": options.command,
         "seconds": timings.seconds,

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ BAR = 30
 
 def short(place: str) -> str:
     """Drop the start of a path that the reader knows, and whatever would steer a terminal."""
-    place = place.rpartition(f"-packages{os.sep}")[2].removeprefix(os.getcwd() + os.sep)
+    place = re.sub(r".*(-packages|python3\.\d+t?)[/\\]", "", place)
+    place = place.removeprefix(os.getcwd() + os.sep)
     return place if place.isprintable() else ascii(place)
 
 
@@ -44,10 +47,9 @@ def print_report(report: dict[str, Any]) -> None:
         print(f"  {short(each['name']):<32}{milliseconds(each['seconds']):>10}  {place}")
 
     best = report["advice"][0]
-    if best["line"] is None:
-        print(f"\n{best['reason']}")
-    else:
-        print(f"\n{best['reason']}\nThis could save up to {milliseconds(best['seconds'])}:")
+    print(f"\n{textwrap.fill(best['reason'], 79)}")
+    if best["line"] is not None:
+        print(f"This could save up to {milliseconds(best['seconds'])}:")
         print(f"  {paint(best['line'], GREEN)}")
     print_advice(report["notes"])
 

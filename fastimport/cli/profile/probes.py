@@ -62,7 +62,7 @@ def importing_line() -> tuple[str, int]:
     frame = frame_at(1)
     while frame.f_back and (
         frame.f_code.co_filename.startswith("<frozen importlib")
-        or frame.f_globals.get("__name__") == "importlib"
+        or str(frame.f_globals.get("__name__")).partition(".")[0] == "importlib"
         or "start_probe" in frame.f_globals  # our sitecustomize, which stands for site
     ):
         frame = frame.f_back
@@ -105,6 +105,8 @@ class Timer(Probe):
         self.modules: list[list[Any]] = [["", 0, 0.0, "", 0]]
         self.seconds: dict[str, float] = {}
         self.stack = [("program", 0)]
+        self.in_other_threads = 0  # imports, which are not timed
+        self.last_pyc = ""  # that the importer tried to write
         importlib._find_and_load = self.timed_import(importlib._find_and_load)  # noqa: SLF001
         for name in TIMED:
             self.wrap(name)
@@ -137,6 +139,7 @@ class Timer(Probe):
         @hidden
         def timed(name: str, *rest: object, **options: object) -> object:
             if this_thread() != self.thread or name in sys.modules:
+                self.in_other_threads += name not in sys.modules
                 return function(name, *rest, **options)
             self.modules.append([str(name), self.stack[-1][1], 0.0, *importing_line()])
             self.enter("modules", len(self.modules) - 1)
@@ -150,11 +153,15 @@ class Timer(Probe):
         return timed
 
     def timed_call(self, function: "Function", phase: str) -> "Function":
+        writes_pyc = getattr(function, "__name__", "") == "set_data"
+
         @hidden
         def timed(*args: object, **options: object) -> object:
             module = self.stack[-1][1]
             if this_thread() != self.thread or not (module or phase != "generated"):
                 return function(*args, **options)
+            if writes_pyc:
+                self.last_pyc = str(args[1])
             self.enter(phase, module)
             try:
                 return function(*args, **options)
@@ -182,6 +189,8 @@ class Timer(Probe):
             "seconds": self.seconds,
             "modules": self.modules,
             "path": [os.path.abspath(entry) for entry in sys.path if type(entry) is str],
+            "in_other_threads": self.in_other_threads,
+            "wrote_pyc": os.path.exists(self.last_pyc),
             "stdlib": os.path.dirname(os.__file__),
         }
 
@@ -194,6 +203,8 @@ class Tracer(Probe):
         self.uses: set[tuple[str | None, object]] = set()  # on whose behalf, and whose code
         # By thread: the module that is loading, "" for the program, or None while finders run.
         self.behalf: dict[int, str | None] = {}
+        self.preloaded = set(map(id, sys.modules.values()))  # No lazy import can spare these.
+        self.saw_the_end = False
         importlib._find_and_load = self.on_behalf(importlib._find_and_load, True)  # noqa: SLF001
         importlib._find_spec = self.on_behalf(importlib._find_spec, False)  # noqa: SLF001
         builtins.__import__ = self.noting(builtins.__import__)
@@ -205,7 +216,8 @@ class Tracer(Probe):
             sys.modules["threading"].setprofile(self.event)
 
     def note(self, name: str, line: tuple[str, int]) -> None:
-        self.imports[self.behalf.get(this_thread()) or "", str(name), *line] = None
+        if id(sys.modules.get(name, self)) not in self.preloaded:
+            self.imports[self.behalf.get(this_thread()) or "", str(name), *line] = None
 
     def on_behalf(self, function: "Function", is_import: bool) -> "Function":
         @hidden
@@ -254,12 +266,14 @@ class Tracer(Probe):
         else:
             is_last = event == "return" and frame.f_back is None
             if is_last and frame.f_globals.get("__name__") in ("__main__", "runpy"):
+                self.saw_the_end = True
                 sys.setprofile(None)  # Exit handlers run whether a module was of use or not.
             return
         if type(owner) is str:
             self.uses.add((self.behalf.get(this_thread(), ""), owner))
 
     def findings(self) -> dict[str, object]:
+        is_whole = self.saw_the_end or sys.getprofile() == self.event
         sys.setprofile(None)
         uses = [use for use in self.uses.copy() if use[0] is not None]
-        return {"modules": list(self.imports), "uses": uses}
+        return {"modules": list(self.imports), "uses": uses, "is_whole": is_whole}

@@ -39,6 +39,7 @@ class Timings:
         self.seconds = ended - launched
         self.path: list[str] = findings["path"]
         self.stdlib: str = findings["stdlib"]
+        self.wrote_pyc: bool = findings["wrote_pyc"]
         measured = findings["seconds"]
         self.older_collections: float = measured.get("older", 0)  # during imports
         self.phases = {name: measured.get(name, 0.0) for name in PHASES}

@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import linecache
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 from fastimport.cli.profile.timings import Timings
 
 PROGRAM = ""  # the importer, where no module is loading
-LEAST_SHARE = 0.005  # of the run, for an import to be worth a line
+LEAST_SHARE, LEAST_SECONDS = 0.005, 0.002  # for an import to be worth a line
 
 Line = tuple[str, int]
 
@@ -87,9 +89,18 @@ def is_installed(file: str) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
 
 
+def can_be_lazy(file: str, number: int, stdlib: str) -> bool:
+    if file.startswith((stdlib + os.sep, "<frozen")) and not is_installed(file):
+        return False
+    # A line without the word is the first use of an import that is lazy already.
+    says_import = "import" in (linecache.getline(file, number) or "import")
+    return says_import and number not in lines_needed_at_once(file)
+
+
 def unused_imports(findings: dict[str, Any], timings: Timings) -> list[dict[str, Any]]:
     """Return the candidates: those in the user's own files first, and then the largest first."""
-    graph, costs, least = Graph(findings), timings.costs(), LEAST_SHARE * timings.seconds
+    graph, costs = Graph(findings), timings.costs()
+    least = max(LEAST_SECONDS, LEAST_SHARE * timings.seconds)
     bounds: dict[str, float] = defaultdict(float)  # loose, but they spare most of the searches
     for node in timings.imports:
         for name in with_parents(node.name):
@@ -99,15 +110,11 @@ def unused_imports(findings: dict[str, Any], timings: Timings) -> list[dict[str,
         spared = graph.spared_by(name)
         seconds = sum(costs[each] for each in spared)
         lines = list(dict.fromkeys(line for user, line in graph.lines[name] if user not in spared))
-        if seconds < least or not lines:
-            continue
-        in_stdlib = [file for file, _ in lines if file.startswith((timings.stdlib, "<frozen"))]
-        if all(map(is_installed, in_stdlib)):
-            if not any(number in lines_needed_at_once(file) for file, number in lines):
-                places = [f"{file}:{number}" for file, number in lines]
-                own = not any(is_installed(file) for file, _ in lines)
-                entry: dict[str, Any] = {"name": name, "seconds": seconds, "imported_at": places[0]}
-                candidates.append((entry | {"also_at": places[1:], "own": own}, spared))
+        if seconds >= least and lines and all(can_be_lazy(*line, timings.stdlib) for line in lines):
+            first, *others = [f"{file}:{number}" for file, number in lines]
+            entry: dict[str, Any] = {"name": name, "seconds": seconds, "imported_at": first}
+            own = not any(is_installed(file) for file, _ in lines)
+            candidates.append((entry | {"also_at": others, "own": own}, spared))
 
     candidates.sort(
         key=lambda each: (not each[0]["own"], -each[0]["seconds"], len(each[0]["name"]))
