@@ -24,7 +24,8 @@ def _extension() -> "ModuleType":
             raise ImportError("FASTIMPORT_PURE is set")
     # By its file name, since an import statement would first list this directory.
     name = "fastimport._native"
-    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[0]
+    # Nuitka renames extensions to the shortest suffix.
+    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[-("__compiled__" in globals())]
     path = __file__.rpartition("__init__")[0] + "_native" + suffix
     loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
     spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)

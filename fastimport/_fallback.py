@@ -12,6 +12,11 @@ CORE = "fastimport._core"
 IMPORTLIB = "<frozen importlib._bootstrap_external>"
 
 
+def pass_for_importlib(function: "Callable[..., object]") -> None:
+    if "__compiled__" not in globals():  # Nuitka's functions cannot be changed.
+        function.__code__ = function.__code__.replace(co_filename=IMPORTLIB)
+
+
 def behave_as_compiled(module: "ModuleType") -> None:
     """Give a module of the core three traits that the extension has."""
     # Under -X lazy_imports=all, a first use would start an import in the middle of another.
@@ -22,7 +27,7 @@ def behave_as_compiled(module: "ModuleType") -> None:
     classes = [value for value in values if type(value) is type]
     for value in values + [member for each in classes for member in vars(each).values()]:
         if type(value) is type(load) and value.__globals__ is vars(module):
-            value.__code__ = value.__code__.replace(co_filename=IMPORTLIB)
+            pass_for_importlib(value)
 
 
 def without_our_frames(function: "Callable[..., object]") -> "Callable[..., object]":
@@ -40,7 +45,7 @@ def without_our_frames(function: "Callable[..., object]") -> "Callable[..., obje
             error.__traceback__ = first
             raise
 
-    call.__code__ = call.__code__.replace(co_filename=IMPORTLIB)  # Warnings skip such frames.
+    pass_for_importlib(call)  # Warnings skip such frames.
     return call
 
 

@@ -136,7 +136,7 @@ def test_run_install_compare_and_status_take_a_pack(recorded):
     report = venv.fastimport("compare", "-n1", "--json", "--pack", "app.pack", *command).stdout
     assert json.loads(report)["pack_hits"] == 3 and "pack" in json.loads(report)["results"]
     assert venv.fastimport("install", "--pack", "absent", check=False).returncode == 1
-    venv.fastimport("install", "--pack", "app.pack")
+    assert "steps aside" not in venv.fastimport("install", "--pack", "app.pack").stdout
     assert "'pack_hits': 3" in venv.python("app/main.py").stderr
     assert str(recorded.pack) in venv.fastimport("status").stdout
 

@@ -26,6 +26,7 @@ from fastimport._core.stores.entries import kinds_in
 from fastimport._core.stores.identity import PYC_KIND, python_name
 from fastimport._core.stores.journal import RECORDING_VARIABLE
 from fastimport._core.stores.pack import (
+    PTH_NAME,
     UNSEALED,
     Pack,
     content_hash,
@@ -42,7 +43,7 @@ __all__ += ["reasons", "start"]
 # For the command line:
 __all__ += ["CACHE", "FROZEN", "PACK", "SETTINGS", "Stats", "absolute_path", "complain", "switch"]
 __all__ += ["exit_reports", "has_valid_pyc", "in_force", "is_vetoed", "late_entries", "routes"]
-__all__ += ["kinds_in", "other_pythons", "python_name", "warm"]
+__all__ += ["PTH_NAME", "kinds_in", "other_pythons", "python_name", "warm"]
 # For making and inspecting packs:
 __all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack", "audience"]
 __all__ += ["content_hash", "has_access_list", "has_content", "homes_of", "location_of"]

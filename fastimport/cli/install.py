@@ -21,7 +21,6 @@ from fastimport.cli import Failure
 from fastimport.cli.environment import BOOT
 from fastimport.cli.output import print_advice
 
-PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
 ADDED = b"  # line added by `fastimport install`"
 CREATED = b"  # file created by `fastimport install`"
 # The statement alone on its line, with any spacing and comment that an editor has left after it.
@@ -110,11 +109,11 @@ def startup_files(user: bool) -> tuple[Path, Path]:
     """Return the .pth file and the customize module of the environment, or of the user."""
     if not user:
         directory = Path(sysconfig.get_path("purelib"))
-        return directory / PTH_NAME, directory / "sitecustomize.py"
+        return directory / _core.PTH_NAME, directory / "sitecustomize.py"
     if not site.ENABLE_USER_SITE:
         raise Failure("this environment ignores the user site-packages; leave out --user")
     directory = Path(site.getusersitepackages())
-    return directory / PTH_NAME, directory / "usercustomize.py"
+    return directory / _core.PTH_NAME, directory / "usercustomize.py"
 
 
 def check_not_hidden(module: Path) -> None:

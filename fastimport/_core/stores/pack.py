@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastimport._core.stores.pack_file import Stamp
 
 UNSEALED = -1
+PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
 MOST_FETCHED = 8 << 20  # Of a larger extension module, little is likely to run.
 FEW_GUARDS = 16  # So few path entries are all compared with the disk at first sight.
 
@@ -155,7 +156,7 @@ class Pack(Store):
 
     def differences(self, directory: Recorded, names: "Iterable[str]") -> set[str]:
         """Return the names that have come or gone. Ours, and `__pycache__`, do not count."""
-        changed = set(names).symmetric_difference(directory.names) - {pycache_name()}
+        changed = set(names).symmetric_difference(directory.names) - {pycache_name(), PTH_NAME}
         if directory.path.rstrip(SEPARATOR) + SEPARATOR not in self.homes:
             return changed
         ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
