@@ -62,8 +62,10 @@ def test_import_whose_helpers_ran_is_used(venv, root, use):
     assert set(by_name(profile(venv, "app.py")["unused"])) == {"shared"}
 
 
-def test_lone_unused_package(venv):
-    assert profile(venv, "-c", "import sys, asyncio")["unused"][0]["name"] == "asyncio"
+def test_unused_import_that_touches_what_was_loaded_before(venv, root):
+    layouts.write(root, {"idle.py": SLOW.format(0.1) + "import asyncio, encodings.idna"})
+    program = "import sys, idle; 'a'.encode('koi8-r')"
+    assert profile(venv, "-c", program)["unused"][0]["name"] == "idle"
 
 
 def test_module_that_starts_a_pool(venv, root):

@@ -140,7 +140,7 @@ def sandbox(workspace):
         Contestant("empty cache", site, ON | NO_WRITING, move_and_empty),
         Contestant("warm cache", site, ON | warm, move, HITS),
         Contestant("warm cache, frozen", site, FROZEN | warm, move, HITS),
-        Contestant("precompiled, default", workspace.site(layouts.bazel), ON),
+        Contestant("precompiled", workspace.site(layouts.bazel)),
     ]
 
 

@@ -6,7 +6,6 @@
 from fastimport._core.api import (
     disable,
     enable,
-    exit_reports,
     implementation,
     in_force,
     is_enabled,
@@ -16,6 +15,7 @@ from fastimport._core.api import (
     start,
 )
 from fastimport._core.counters import Stats, stats
+from fastimport._core.exit_report import exit_report
 from fastimport._core.finding.finder import FastFinder
 from fastimport._core.late_path import late_entries
 from fastimport._core.loading.bytecode import has_valid_pyc
@@ -42,7 +42,7 @@ __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "o
 __all__ += ["reasons", "start"]
 # For the command line:
 __all__ += ["CACHE", "FROZEN", "PACK", "SETTINGS", "Stats", "absolute_path", "complain", "switch"]
-__all__ += ["exit_reports", "has_valid_pyc", "in_force", "is_vetoed", "late_entries", "routes"]
+__all__ += ["exit_report", "has_valid_pyc", "in_force", "is_vetoed", "late_entries", "routes"]
 __all__ += ["PTH_NAME", "kinds_in", "other_pythons", "python_name", "warm"]
 # For making and inspecting packs:
 __all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack", "audience"]

@@ -1,13 +1,11 @@
 """The public functions."""
 
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
-from fastimport._core.counters import stats
-from fastimport._core.finding.frozen import INSTALLED
+from fastimport._core.exit_report import exit_report
 from fastimport._core.late_path import extend_path
 from fastimport._core.parsing import complain, is_vetoed, switch, variable
 from fastimport._core.settings import SETTINGS
 from fastimport._core.state import COMPILED, state
-from fastimport._core.stock.modules import private_copy
 from fastimport._core.stores.journal import RECORDING_VARIABLE, journal
 from fastimport._core.system.borrowed import system
 
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 
 reasons: dict[str, str | None] = {}  # why a part is not at work, by its name
 refusals: dict[str, str] = {}  # why a variable's cache or pack is not in use
-exit_reports = [False]  # whether it is registered. The command line takes it away altogether.
 routes: list[str] = []  # what switched fastimport on at start-up
 installed_settings: dict[str, object] = {}  # those given to `fastimport install`
 in_force: "dict[str, Any]" = {}  # each setting's value, by its name
@@ -83,26 +80,8 @@ def apply(arguments: dict[str, object]) -> None:
 def follow_variables() -> None:
     """Do what holds even while fastimport is off: that must not break a program, or be silent."""
     extend_path()
-    if switch("FASTIMPORT_STATS") and exit_reports == [False]:
-        exit_reports[0] = True
-        private_copy("atexit").register(report_at_exit)
-
-
-def report_at_exit() -> None:
-    if not exit_reports:
-        return
-    found, roots = obstacles(), in_force.get("frozen")
-    cause = "disable() was called" if state.generation > 1 else "nothing set FASTIMPORT=1"
-    cause = "FASTIMPORT=0 is set" if is_vetoed() else found.get("finder", cause)
-    if not state.enabled:
-        found.pop("finder", None)
-    troubles = [f"{part} steps aside: {reason}" for part, reason in found.items()]
-    for root in roots if isinstance(roots, list) else ():
-        if root != INSTALLED and not system.access(root, 0):
-            troubles.append(f"the frozen directory {root} does not exist")
-    status = ["on", *(troubles or ["no obstacles"])] if state.enabled else [f"off, since {cause}"]
-    counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
-    complain("; ".join([*status, counts]).replace("\n", " "))
+    if switch("FASTIMPORT_STATS"):
+        exit_report.arrange(obstacles, in_force)
 
 
 def while_recording() -> dict[str, object]:

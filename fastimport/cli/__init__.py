@@ -47,7 +47,7 @@ def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
 def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
-    _core.exit_reports.clear()  # FASTIMPORT_STATS is about the user's program.
+    _core.exit_report.cancelled = True  # FASTIMPORT_STATS is about the user's program.
     # Where this command is needed, its own imports are slow too.
     borrow = not fastimport.is_enabled() and "finder" not in fastimport.obstacles()
     if borrow:

@@ -30,9 +30,10 @@ class Graph:
         self.lines: dict[str, list[tuple[str, Line]]] = defaultdict(list)  # to a module or below it
         self.members: dict[str, set[str]] = defaultdict(set)  # a module, and those below it
         self.users: dict[str, set[str]] = defaultdict(set)
+        noted = {name for _, name, _, _ in findings["modules"]}  # Others were there before.
         for importer, name, file, line in findings["modules"]:
             self.imports[importer].add(name)
-            for parent in with_parents(name):
+            for parent in noted.intersection(with_parents(name)):
                 self.imports[name].add(parent)
                 self.members[parent].add(name)
                 self.lines[parent].append((importer, (file, line)))
