@@ -42,9 +42,11 @@ def test_line_after_disable(venv):
 
 
 @native_only
-def test_script_on_the_path_keeps_its_interpreter(venv, root):
-    (layouts.write(root, {"tool.py": "#!/bin/sh\necho shell"}) / "tool.py").chmod(0o755)
-    assert venv.fastimport("run", "tool.py", PATH=root).stdout == "shell\n"
+@pytest.mark.parametrize("name", ["tool.py", "bin/my tool"])
+def test_program_on_the_path_is_run_as_it_is(venv, root, name):
+    path = layouts.write(root, {name: "#!/bin/sh\necho shell"}) / name
+    path.chmod(0o755)
+    assert venv.fastimport("run", path.name, PATH=path.parent).stdout == "shell\n"
 
 
 def test_the_line_is_the_programs_alone(venv):

@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 import tracemalloc
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -163,6 +164,7 @@ def test_64_processes_start_while_the_pack_is_replaced(implementation, pack, roo
         versions.reverse()
         (root / "next").write_bytes(versions[0])
         (root / "next").replace(pack)
+        time.sleep(0.01)  # Within one tick, a third file could pass for the first.
     outputs = [child.communicate() for child in children]
     assert {errors for _, errors in outputs} == {""}
     assert sum(int(hits) for hits, _ in outputs) > 0
@@ -177,7 +179,7 @@ def test_made_up_times_prove_nothing(root):
 
 def test_file_that_changes_as_it_is_recorded_gets_no_stamp(root):
     path = layouts.write(root, {"a.py": "1"}) / "a.py"
-    sleep = snapshot.time.sleep
+    sleep = time.sleep
     with mock.patch("time.sleep", lambda tick: (sleep(tick), edit_in_secret(path, "2"))):
         seen = snapshot.snapshot([str(path)])[str(path)]
     assert (seen.stamp, seen.content) == (None, b"2")

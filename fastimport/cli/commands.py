@@ -41,7 +41,10 @@ def as_meant(command: list[str]) -> list[str]:
     if command[1:] or len(first.split()) < 2 or os.path.exists(first):
         return command
     import shlex
+    import shutil
 
+    if shutil.which(first):
+        return command
     try:
         words = shlex.split(first)
     except ValueError as error:
