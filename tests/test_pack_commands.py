@@ -25,7 +25,8 @@ def recorded(project):
 
 def test_create_and_info_say_what_is_in_it(recorded):
     assert "3 modules" in recorded.output and "installed (" in recorded.output
-    assert recorded.venv.fastimport("pack", "info", "app.pack").stdout == recorded.output
+    summary = recorded.output.partition("\nNote:")[0]
+    assert recorded.venv.fastimport("pack", "info", "app.pack").stdout == summary
     report = recorded.venv.fastimport("pack", "info", "--json", FASTIMPORT_PACK="app.pack").stdout
     expected = {"modules": 3, "sealed": ["installed"], "for_this_python": True, "format": 1}
     assert expected.items() <= json.loads(report).items()

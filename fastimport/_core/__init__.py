@@ -20,6 +20,7 @@ from fastimport._core.finding.finder import FastFinder
 from fastimport._core.late_path import late_entries
 from fastimport._core.loading.bytecode import has_valid_pyc
 from fastimport._core.loading.compiling import names_a_codec, other_pythons, warm
+from fastimport._core.loading.packed import PACK_IS_IDLE
 from fastimport._core.parsing import absolute_path, complain, is_vetoed, switch
 from fastimport._core.settings import CACHE, FROZEN, PACK, SETTINGS
 from fastimport._core.stores.entries import kinds_in
@@ -43,7 +44,7 @@ __all__ += ["reasons", "start"]
 # For the command line:
 __all__ += ["CACHE", "FROZEN", "PACK", "SETTINGS", "Stats", "absolute_path", "complain", "switch"]
 __all__ += ["exit_report", "has_valid_pyc", "in_force", "is_vetoed", "late_entries", "routes"]
-__all__ += ["PTH_NAME", "kinds_in", "other_pythons", "python_name", "warm"]
+__all__ += ["PACK_IS_IDLE", "PTH_NAME", "kinds_in", "other_pythons", "python_name", "warm"]
 # For making and inspecting packs:
 __all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack", "audience"]
 __all__ += ["content_hash", "has_access_list", "has_content", "homes_of", "location_of"]

@@ -152,6 +152,8 @@ def pack_trouble(path: str | None) -> list[str]:
 def gather() -> dict[str, Any]:
     settings = settings_in_force()
     obstacles = fastimport.obstacles()
+    if obstacles.get("pack") == _core.PACK_IS_IDLE:  # It was not made for this command.
+        del obstacles["pack"]
     if _core.is_vetoed():
         obstacles["finder"] = "FASTIMPORT=0 is set"
     path, directories = describe_path(settings["frozen"])

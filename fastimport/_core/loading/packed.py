@@ -8,6 +8,8 @@ from fastimport._core.stock.watch import compiler_parts
 from fastimport._core.stores.entries import SOURCE
 from fastimport._core.stores.journal import NOTE_MODULE, journal
 
+PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
+
 
 def packed_code(path: str) -> CodeType | None:
     """Return None to leave the file to the usual import."""
@@ -35,5 +37,5 @@ def pack_trouble() -> str | None:
         entries = ", ".join(sorted(pack.broken))
         return f"the names in {entries} have changed since they were sealed; create the pack anew"
     if counters.pack_misses and not counters.pack_hits:
-        return "it has served no module: it is for another program, or for trees that are elsewhere"
+        return PACK_IS_IDLE
     return None
