@@ -35,9 +35,10 @@ class FrozenTrees:
         """Say whether a directory is frozen for being one of the *entries* with a distribution."""
         for name in names if self.installed else ():
             if name.endswith(".dist-info"):
-                if path in entries:
-                    self.noticed.add(path.rstrip(SEPARATOR))
-                return path in entries
+                if path not in entries:
+                    return False
+                self.noticed.add(path.rstrip(SEPARATOR))
+                return True
         return False
 
     def covers(self, path: str) -> bool:

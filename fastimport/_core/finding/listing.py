@@ -180,7 +180,7 @@ def sealed_listing(path: str, names: set[str] | None) -> Listing | None:
 
 def guard(listing: Listing) -> bool:
     """Compare a sealed path entry with the disk at last. If it differs, its listing expires."""
-    sealed = active.pack is not None and active.pack.seals(listing.path) is not None
+    sealed = active.pack is not None and active.pack.seals(listing.path)
     if sealed:
         listing.unguarded = False
         frozen_trees().noticed.add(listing.path.rstrip(SEPARATOR))

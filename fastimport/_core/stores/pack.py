@@ -128,9 +128,9 @@ class Pack(Store):
         entry = self.directory(directory.entry)
         return entry is not None and self.passes_guard(entry, None)
 
-    def seals(self, path: str) -> Recorded | None:
+    def seals(self, path: str) -> bool:
         directory = self.directory(path)
-        return directory if directory is not None and self.is_sealed(directory) else None
+        return directory is not None and self.is_sealed(directory)
 
     def may_wait(self, directory: Recorded) -> bool:
         """Say whether a sealed directory may be believed, short of a module, before its guard."""
