@@ -1,4 +1,4 @@
-"""Sparing the collector's older generations during imports, unseen and within bounds."""
+"""The collector is left alone by default, and `defer_gc` stays within its bounds."""
 
 import json
 import sys
@@ -42,7 +42,7 @@ def observe(python, root):
 
     def observe(program, files=(), **settings):
         layouts.write(root, FILES | dict(files))
-        settings.setdefault("FASTIMPORT", "1")
+        settings = {"FASTIMPORT": "1", "FASTIMPORT_DEFER_GC": "1"} | settings
         return json.loads(python("-c", PRELUDE + textwrap.dedent(program), **settings).stdout)
 
     return observe
@@ -58,28 +58,39 @@ def as_stock(observe):
     return as_stock
 
 
-COUNT_OLDER = (
-    "before = older(); load(); report(older() - before, fastimport.obstacles().get('collector'))"
-)
+COUNT_FULL = """
+def full():
+    return gc.get_stats()[2]["collections"]
+sys.modules.update({f"many{n}": sys for n in range(2000)})
+before, start = full(), fastimport.stats().promotions
+for turn in range(4):
+    load()
+    for name in [name for name in sys.modules if name.startswith("p.")]:
+        sys.modules[f"{turn}-{name}"] = sys.modules.pop(name)
+report(full() - before, fastimport.obstacles().get("collector"), start)
+"""
 
 
-def test_older_generations_wait(observe):
-    promotions, collections, obstacle = observe(COUNT_OLDER)
-    assert promotions > 10 and collections <= 1 and obstacle is None
+def test_full_collections_wait(observe):
+    promotions, collections, obstacle, _ = observe(COUNT_FULL)
+    assert promotions > 10 and collections == 0 and obstacle is None
 
 
 @pytest.mark.parametrize(
-    ("call", "settings"),
+    ("call", "setting"),
     [
-        ("", {"FASTIMPORT_DEFER_GC": " No "}),
-        ("fastimport.enable(defer_gc=False)", {"FASTIMPORT_DEFER_GC": "1"}),
-        ("fastimport.disable()", {}),
+        ("", ""),
+        ("", " No "),
+        ("fastimport.enable(defer_gc=False)", "1"),
+        ("fastimport.disable()", "1"),
     ],
+    ids=["by default", "variable", "argument", "disabled"],
 )
-def test_collector_can_be_left_alone(observe, call, settings):
-    program = f"{call}\nstart = fastimport.stats().promotions\n{COUNT_OLDER[:-1]}, start)"
-    promotions, collections, _, start = observe(program, **settings)
-    assert promotions == start and collections >= 3
+def test_collector_is_left_alone(observe, call, setting):
+    promotions, collections, obstacle, start = observe(
+        call + COUNT_FULL, FASTIMPORT_DEFER_GC=setting
+    )
+    assert promotions == start and collections and obstacle is None
 
 
 def test_modules_see_stock_settings_and_nothing_frozen(as_stock):
@@ -102,22 +113,41 @@ def test_what_a_module_sets_lasts(as_stock, observe, change):
     """
     files = {"tune.py": f"import gc; gc.{change}"}
     as_stock(program, files, promotes=False)
-    asked = observe(f"import tune; {COUNT_OLDER}", files, FASTIMPORT_DEFER_GC="yes")
+    asked = observe("import tune" + COUNT_FULL, files)
     assert "the program has" in asked[2]
 
 
-def test_young_garbage_goes_at_once(observe):
-    files = {
-        f"q/m{n}.py": "import __main__\nclass C(__main__.Node): pass\ndel C\n" + FILES["p/m0.py"]
-        for n in range(99)
-    }
+def test_garbage_that_a_module_leaves_is_not_promoted(observe):
+    """Each class outlives a young collection before it is dropped."""
+    module = "import __main__\nclass C(__main__.Node): pass\n[[] for _ in range(5000)]\ndel C"
     program = """
-        [__import__(f"q.m{n}") for n in range(99)]
-        gc.collect(0)
+        for group in range(9):
+            __import__(f"q.g{group}")
+        import p.m0
         report(len(Node.__subclasses__()))
     """
-    promotions, classes = observe(program, files)
-    assert promotions > 10 and classes == 0
+    files = {f"q/m{n}.py": module for n in range(90)}
+    files |= {
+        f"q/g{n}.py": f"[__import__(f'q.m{{m}}') for m in range({n}, 90, 9)]" for n in range(9)
+    }
+    promotions, classes = observe(
+        "sys.modules.update({f'{n}': sys for n in range(2000)})" + textwrap.dedent(program), files
+    )
+    assert promotions > 50 and classes == 0
+
+
+def test_modules_that_are_made_by_hand_bring_no_promotion(observe):
+    worker = """if True:
+        import fastimport, importlib.util as util
+        before = fastimport.stats().promotions
+        for _ in range(100):
+            spec = util.spec_from_file_location("task", "p/m0.py")
+            spec.loader.exec_module(util.module_from_spec(spec))
+            kept = [[] for _ in range(5000)]
+    """
+    program = "load(); import worker; report(worker.before)"
+    promotions, before = observe(program, {"worker.py": worker})
+    assert promotions == before > 0
 
 
 def test_promoted_garbage_is_collected_and_finalized(as_stock, python):
@@ -131,7 +161,7 @@ def test_promoted_garbage_is_collected_and_finalized(as_stock, python):
     """
     assert as_stock(program) == [True]
     at_exit = PRELUDE + "Node.__del__ = lambda self: print('gone'); node = Node(); load(); del node"
-    assert python("-c", at_exit, FASTIMPORT="1").stdout == "gone\n"
+    assert python("-c", at_exit, FASTIMPORT="1", FASTIMPORT_DEFER_GC="1").stdout == "gone\n"
 
 
 CHURN = """
@@ -183,7 +213,7 @@ def test_loop_over_plugins_holds_few_of_its_jobs(observe, start):
     files = {f"plugin{number}.py": FILES["p/m0.py"] for number in range(300)}
     files |= {"jobs.py": jobs, "living.py": "import jobs; jobs.work()"}
     program = f"{start}; import jobs; report(jobs.peak[0], fastimport.obstacles().get('collector'))"
-    promotions, peak, obstacle = observe(program, files, FASTIMPORT_DEFER_GC="1")
+    promotions, peak, obstacle = observe(program, files)
     assert promotions and peak < 130 and "safe" in obstacle
 
 

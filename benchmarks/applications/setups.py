@@ -20,6 +20,7 @@ from tests.venvs import run
 PYTEST = ["pytest", "pluggy", "iniconfig", "packaging", "pygments"]
 ZIPPED = "certifi charset_normalizer click idna pygments requests rich urllib3".split()
 HITS = ("cache_hits",)
+DEFERRING = ON | {"FASTIMPORT_DEFER_GC": "1"}
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -88,8 +89,8 @@ def venv(workspace):
     site = workspace.site(layouts.flat)
     yield [
         Contestant("stock", site),
-        Contestant("defer_gc=False", site, ON | {"FASTIMPORT_DEFER_GC": "0"}),
-        Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+        Contestant("default", site, ON, counters=("pyc_reads",)),
+        Contestant("defer_gc=True", site, DEFERRING, counters=("promotions",)),
         *with_caches(site, ("regex_hits", "generated_hits")),
         packed("sealed pack", site, "installed"),
     ]
@@ -111,7 +112,8 @@ def torch(workspace):
     site = workspace.site_with("torch==2.13.0", "pandas==3.1.2")
     yield [
         Contestant("stock", site),
-        Contestant("default", site, ON, counters=("pyc_reads", "promotions")),
+        Contestant("default", site, ON, counters=("pyc_reads",)),
+        Contestant("defer_gc=True", site, DEFERRING, counters=("promotions",)),
         *with_caches(site, ("regex_hits", "generated_hits")),
         packed("sealed pack", site, "installed"),
     ]

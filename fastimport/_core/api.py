@@ -36,7 +36,7 @@ def enable(
     *frozen* names the trees that do not change while the program runs: a directory, several,
     "installed", True for every directory or False for none. *cache* is the cache's directory, and
     *pack* a file from `fastimport pack create`; either can be False for none. With *defer_gc*
-    False, the garbage collector is left alone during imports.
+    True, full garbage collections are put off while imports run.
     None takes a setting from its variable, such as FASTIMPORT_FROZEN.
     """
     apply({"frozen": frozen, "cache": cache, "pack": pack, "defer_gc": defer_gc})

@@ -20,7 +20,7 @@ class Stats:
     deferred: int  # calls passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
     modules: int  # modules that fastimport gave their attributes
-    promotions: int  # times that it moved objects to the oldest generation without a scan
+    promotions: int  # times that defer_gc put off the next full collection
     pyc_reads: int  # .pyc files that fastimport read by itself
     compiles: int  # source files that had to be compiled
     cache_hits: int  # source files whose code came from the bytecode cache

@@ -149,10 +149,8 @@ class PackSetting(PathSetting):
 
 
 class DeferralSetting(Setting):
-    """False leaves the collector alone. Only True makes obstacles() say where it is left alone."""
-
     name = "defer_gc"
-    summary = "'no' leaves the garbage collector alone during imports"
+    summary = "'yes' puts off full garbage collections while imports run"
     metavar = "yes|no"
 
     def from_argument(self, value: object, origin: str) -> bool:
@@ -164,7 +162,7 @@ class DeferralSetting(Setting):
         return answer
 
     def describe(self, value: bool | None) -> str:
-        return "no" if value is False else "yes"
+        return "yes" if value else "no"
 
 
 FROZEN, CACHE, PACK = FrozenSetting(), CacheSetting(), PackSetting()

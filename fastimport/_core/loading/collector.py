@@ -1,8 +1,8 @@
-"""Sparing the garbage collector its scans of what imports create, which lives until exit.
+"""The `defer_gc` setting: sparing the collector its full scans of what imports create.
 
-Between two modules, what has survived a young collection goes straight to the oldest
-generation. That also resets the counts that would bring on the older collections. No setting
-is touched, so nothing has to be put back, and once imports stop the collector runs as usual.
+Between two modules, the young and middle generations are collected, and the count that would bring
+on a full collection is reset. No setting is touched, so nothing has to be put back, and once
+imports stop the collector runs as usual.
 """
 
 import sys
@@ -10,6 +10,7 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.state import Feature, active
 from fastimport._core.stock.modules import imports_under_way, private_copy
+from fastimport._core.stock.names import ModuleSpec
 from fastimport._core.stock.places import module_place
 from fastimport._core.system.borrowed import BuiltinType
 
@@ -38,13 +39,12 @@ class Deferral(Feature):
         self.program_froze = self.spent = self.wanted = False
 
     def install(self) -> None:
-        if "gc" not in vars(self):
+        if active.defer_gc and "gc" not in vars(self):
             self.gc = private_copy("gc")
         self.program_froze = False
-        self.wanted = active.defer_gc is not False and HAS_GENERATIONS
+        self.wanted = bool(active.defer_gc) and HAS_GENERATIONS
 
     def obstacle(self) -> str | None:
-        """A program that tunes its collector has no trouble, unless it has asked for this too."""
         if not active.defer_gc:
             return None
         spent = "as much has been deferred as is safe" if self.spent else None
@@ -70,7 +70,7 @@ class Deferral(Feature):
                     return False
                 self.turns[importer] = (lock, turns + 1)
             importer = name
-        return importer is not None
+        return True
 
     def promote(self) -> None:
         gc = self.gc
@@ -82,7 +82,7 @@ class Deferral(Feature):
         self.spent = promoted > OBJECTS_PER_MODULE * len(sys.modules) or not self.take_turns()
         if self.spent:
             return
-        gc.collect(0)  # Young garbage, such as a class that was replaced, goes as under stock.
+        gc.collect(1)  # What is garbage already, such as a replaced class, must not be promoted.
         if INTERPRETERS_FROZEN and gc.get_freeze_count() < INTERPRETERS_FROZEN:
             gc.unfreeze()
         # Only the first returns anything, and no thread or signal handler can come between them.
@@ -96,6 +96,8 @@ class Deferral(Feature):
 deferral = Deferral()
 
 
-def spare_older_generations() -> None:
-    if deferral.wanted and deferral.gc.get_count()[1]:
-        deferral.promote()
+def spare_older_generations(spec: ModuleSpec) -> None:
+    if deferral.wanted and deferral.gc.get_count()[1] and type(spec) is ModuleSpec:
+        # A module that a program makes by hand takes no turn, so nothing would limit its loop.
+        if type(spec.name) is str and spec.name in imports_under_way():
+            deferral.promote()

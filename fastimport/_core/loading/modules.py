@@ -29,7 +29,7 @@ class Making(Feature):
 def init_module(spec: ModuleSpec, module: ModuleType, *, override: bool = False) -> ModuleType:
     """Stand in for the function that gives every module its attributes, whatever its loader."""
     if state.enabled:
-        spare_older_generations()
+        spare_older_generations(spec)
         if awaited:  # There is a cache or a pack.
             store_bundles(True)
             await_module(spec)
