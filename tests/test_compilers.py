@@ -469,3 +469,20 @@ def test_cache_for_another_python_says_so(python, root, marked):
     """
     assert python("-BOc", program).stdout == "1 None\n"
     assert re.fullmatch("0 .*for another Python.*\n", python("-Bc", program).stdout)
+
+
+def test_list_of_patterns_that_grows_on_each_run_fills_no_entry_without_end(run, root):
+    """The new patterns come first, so each run adds to the entry and then uses all that it held."""
+    layouts.write(
+        root,
+        {"m.py": "import os, re\nfor n in range(int(os.environ['N']), 0, -1): re.compile(str(n))"},
+    )
+    for count in range(3900, 16000, 3900):
+        output, counters = run("import m", N=str(count))
+        assert output == ""
+    counts = [
+        int.from_bytes(path.read_bytes()[13:15], "little")
+        for path in root.glob("cache/*/*")
+        if path.read_bytes()[12] == 6
+    ]
+    assert 3900 < max(counts) <= 8032 and counters.regex_hits > 3900

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from weakref import ref
 
 REGEX, GENERATED = b"r", b"g"
-# Some programs live inside an import.
+# Some programs live inside an import. An entry holds about twice this, and counts in 16 bits.
 MOST_ITEMS = 4000
 MOST_BYTES = 4 << 20
 NONCE = 8
@@ -37,7 +37,8 @@ class Bundle:
         self.stored: dict[bytes, bytes] = {}  # scrambled, by kind and hash
         self.used: dict[bytes, bytes] = {}  # the same, as this import has found or added them
         self.plain: dict[bytes, bytes] = {}  # marshalled, by text
-        self.added = 0
+        self.size = 0  # of those two
+        self.has_news = False
         body = home.read(self.key)
         if body is not None:
             self.stored = attempt(system.loads, body[5:])
@@ -49,24 +50,31 @@ class Bundle:
             item = self.stored.get(name)
             if item is None:
                 return None
-            self.used[name] = item
-            data = self.plain[kind + text] = scrambled(secret + item[:NONCE], item[NONCE:])
+            data = scrambled(secret + item[:NONCE], item[NONCE:])
+            self.remember(name, item, kind + text, data)
         try:
             return attempt(system.loads, data)
         except Refused:
             return None
 
     def put(self, kind: bytes, text: bytes, value: object) -> None:
-        if self.home.writable and len(self.used) < MOST_ITEMS and self.added < MOST_BYTES:
+        if self.home.writable and self.has_room():
             try:
                 data, nonce = attempt(system.dumps, value), attempt(system.urandom, NONCE)
             except Refused:
                 return
             secret, name = self.names_for(kind, text)
-            self.used[name] = nonce + scrambled(secret + nonce, data)
-            self.plain[kind + text] = data
-            self.added += len(data) + len(text)
+            self.remember(name, nonce + scrambled(secret + nonce, data), kind + text, data)
+            self.has_news = True
             store_at_exit()
+
+    def has_room(self) -> bool:
+        return len(self.used) < MOST_ITEMS and self.size < MOST_BYTES
+
+    def remember(self, name: bytes, item: bytes, text: bytes, data: bytes) -> None:
+        if self.has_room():
+            self.used[name], self.plain[text] = item, data
+            self.size += len(data) + len(text)
 
     def names_for(self, kind: bytes, text: bytes) -> tuple[bytes, bytes]:
         """Return what an item is scrambled with, and what it is filed under."""
@@ -74,7 +82,7 @@ class Bundle:
         return secret, kind + system.source_hash(-1, secret)
 
     def store(self) -> None:
-        if not self.added:
+        if not self.has_news:
             return
         # Other programs and versions use other items, but those that differ on each run must go.
         others = [pair for pair in self.stored.items() if pair[0] not in self.used]
