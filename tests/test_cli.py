@@ -41,6 +41,8 @@ def test_help_and_version(venv):
         (["run", "--cache", "on", "--", "true"], 2, "name a directory"),
         (["run", "--frozen", " ", "--", "true"], 2, "--frozen is empty"),
         (["run", "--frozen", "/absent", "--", "true"], 0, "does not exist"),
+        (["profile", "--on", "--", "true"], 2, "unrecognized arguments: --on"),
+        (["cache", "info", "--js"], 2, "unrecognized arguments: --js"),
         (["explain", ".relative"], 2, "full name"),
         (["cache", "info"], 1, "FASTIMPORT_CACHE"),
         (["cache", "clear", "--cache", "absent"], 1, "no cache at"),

@@ -54,6 +54,15 @@ def test_a_directory_covers_all_below_it_and_nothing_else(
     assert not is_frozen(tree / "my deps2") and not is_frozen(f"{tree}/my deps/../app")
 
 
+@pytest.mark.parametrize(("word", "meaning"), [("all", True), ("none", False), ("on", True)])
+def test_word_is_no_directory_even_if_there_is_one(fastimport, tree, word, meaning):
+    (tree / word).mkdir()
+    fastimport.enable(frozen=word)
+    assert is_frozen(tree / "app") == is_frozen(tree / word) == meaning
+    fastimport.enable(frozen=f"./{word}")
+    assert is_frozen(tree / word) and not is_frozen(tree / "app")
+
+
 @pytest.mark.parametrize("word", ["all", " ALL ", "/other:All", "1"])
 def test_everything(fastimport, tree, monkeypatch, word):
     monkeypatch.setenv("FASTIMPORT_FROZEN", word)

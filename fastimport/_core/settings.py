@@ -80,7 +80,7 @@ class FrozenSetting(Setting):
     default: object = []
 
     def from_argument(self, value: "Any", origin: str) -> object:
-        if isinstance(value, str) and all_or_none(value) is not None and is_stray_word(value):
+        if isinstance(value, str) and all_or_none(value) is not None:
             value = all_or_none(value)
         if isinstance(value, bool):
             return value

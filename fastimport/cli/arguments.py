@@ -10,7 +10,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import fastimport
 from fastimport import _core
@@ -42,6 +42,10 @@ def runs(text: str) -> int:
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # Otherwise a mistyped option could pass for another, and a new one would break scripts.
+        super().__init__(allow_abbrev=False, **options)
+
     def error(self, message: str) -> NoReturn:
         """Answer a mistyped name with the one that was meant."""
         if found := re.search(r"invalid choice: '(.*?)'.* \(choose from (.*)\)", message):
