@@ -307,3 +307,20 @@ def test_pattern_from_text_without_a_file_is_left_out(project):
         project.run()
         misses.append(project.counters["regex_misses"])
     assert misses[1] == misses[0] + 1
+
+
+def test_relative_settings_hold_in_a_child_that_starts_elsewhere(project, root):
+    child = "import fastimport as f, own; print(f.stats().pack_hits, *f._core.in_force.values())"
+    program = f"""
+        import own, subprocess, sys
+        subprocess.run([sys.executable, "-c", {child!r}], cwd="app")
+    """
+    project.write(program, {"own.py": ""}).record()
+    settings = {
+        "FASTIMPORT_PACK": "app.pack",
+        "FASTIMPORT_CACHE": "c",
+        "FASTIMPORT_FROZEN": "app:installed",
+    }
+    process = project.venv.python("app/main.py", FASTIMPORT="1", **settings)
+    assert process.stdout == f"1 {[f'{root}/app', 'installed']} {root}/c {root}/app.pack None\n"
+    assert "fastimport:" not in process.stderr and not (root / "app/c").exists()

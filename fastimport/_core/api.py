@@ -61,6 +61,7 @@ def apply(arguments: dict[str, object]) -> None:
     for setting in SETTINGS:
         name = setting.name
         if name not in given:
+            setting.pin_variable()
             values[name] = setting.from_variable(installed_settings.get(name, setting.default))
         try:
             prepared[name] = reason or setting.prepare(values[name])

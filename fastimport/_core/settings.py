@@ -55,6 +55,18 @@ class Setting:
             complain(f"ignoring {error}")
             return default
 
+    def pin_variable(self) -> None:
+        """Write the variable's paths out in full, since children may start in other directories."""
+        value = self.from_variable(None)
+        if value and not isinstance(value, bool):
+            import os
+
+            paths = value if self.repeatable else [value]
+            text = os.pathsep.join(paths)
+            fits = not self.repeatable or text.split(os.pathsep) == paths
+            if fits and text != variable(self.variable()):
+                os.environ[self.variable()] = text
+
 
 def all_or_none(text: str) -> bool | None:
     return {"all": True, "none": False}.get(unquoted(text).lower(), yes_or_no(text))
