@@ -1,5 +1,6 @@
 """FASTIMPORT_PATH gives the sys.path that PYTHONPATH would."""
 
+import importlib.util
 import os
 import sysconfig
 
@@ -48,3 +49,40 @@ def test_interpreter_does_not_list_the_entries_before_we_start(venv, root):
     late = venv.python("-c", program, FASTIMPORT_PATH=os.pathsep.join(entries), **settings)
     early = venv.python("-c", program, PYTHONPATH=os.pathsep.join(entries), **settings)
     assert int(late.stdout) - int(early.stdout) == 20
+
+
+BACKEND = """
+import importlib.util, sys
+def build_wheel(*arguments, **options):
+    sys.exit(f"found {[name for name in ('late', 'csv') if importlib.util.find_spec(name)]}")
+"""
+PYPROJECT = """
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+"""
+
+
+@pytest.mark.parametrize("switch", ["1", ""])
+def test_entries_stay_out_of_pips_isolated_builds(venv, root, switch):
+    layouts.write(
+        root, {"entry/late.py": "", "p/backend.py": BACKEND, "p/pyproject.toml": PYPROJECT}
+    )
+    (venv.packages / "pip").symlink_to(
+        importlib.util.find_spec("pip").submodule_search_locations[0]
+    )
+    settings = {
+        "FASTIMPORT": switch,
+        "FASTIMPORT_PATH": f"{root}/entry:{sysconfig.get_path('stdlib')}",
+    }
+    venv.python("-c", "import late", **settings)
+    command = ["-m", "pip", "wheel", "--no-index", "--no-cache-dir", "./p"]
+    assert "found ['csv']" in venv.python(*command, check=False, **settings).stderr
+
+
+def test_reading_the_pth_file_again_repeats_no_entry(venv, root):
+    program = f"import site; site.addsitedir({str(venv.packages)!r}); {SHOW}"
+    entries = f"{layouts.write(root / 'one', {'./': ''})}:{root}/absent"
+    expected = venv.python("-c", program, PYTHONPATH=entries).stdout
+    assert venv.python("-c", program, FASTIMPORT_PATH=entries).stdout == expected

@@ -2,7 +2,7 @@
 
 from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
 from fastimport._core.exit_report import exit_report
-from fastimport._core.late_path import extend_path
+from fastimport._core.late_path import extend_path, repeat_for_site
 from fastimport._core.parsing import complain, is_vetoed, switch, variable
 from fastimport._core.settings import SETTINGS
 from fastimport._core.state import COMPILED, state
@@ -96,6 +96,7 @@ def while_recording() -> dict[str, object]:
 
 def start(route: str = "FASTIMPORT", **installed: object) -> None:
     """Switch on at start-up, where nothing may raise. Installed files call this: keep its form."""
+    repeat_for_site()
     if route == "FASTIMPORT" and not switch("FASTIMPORT"):
         return follow_variables()
     if not routes or (installed and not installed_settings):

@@ -7,7 +7,7 @@ from fastimport._core.system.borrowed import Refused, attempt, system
 
 PATH_VARIABLE = "FASTIMPORT_PATH"
 
-added_entries: list[str] = []
+added_entries: dict[str, bool] = {}  # each with whether it was new to sys.path
 
 
 def late_entries() -> list[str]:
@@ -27,7 +27,8 @@ def extend_path() -> None:
         return
     import os.path
 
-    added_entries.extend(entries)
+    present = {entry for entry in sys.path if type(entry) is str}
+    added_entries.update({entry: entry not in present for entry in entries})
     archive = "python{}{}".format(*sys.version_info)
     stdlib = getattr(sys, "_stdlib_dir", None)
     names = [os.path.basename(entry) if type(entry) is str else "" for entry in sys.path]
@@ -37,18 +38,33 @@ def extend_path() -> None:
     new = dict.fromkeys([entry for entry in entries if entry not in earlier])
     later = [entry for entry in sys.path[place:] if type(entry) is not str or entry not in new]
     sys.path[place:] = [*new, *later]
-    tell_site(set(map(os.path.normcase, new)))
+    for known in paths_known_to_site():  # It must not add them a second time.
+        known.update(map(os.path.normcase, new))
 
 
-def tell_site(entries: set[str]) -> None:
-    """If `site` is still reading .pth files, keep it from adding these a second time."""
+def repeat_for_site() -> None:
+    """If `site` is reading our .pth file again, give it the entries as if the file listed them.
+
+    That is how pip finds out what an environment adds to the path, to keep it out of a build.
+    """
+    for known in paths_known_to_site()[:1] if added_entries else ():
+        import os.path
+
+        for entry, was_new in added_entries.items():
+            if was_new and os.path.normcase(entry) not in known and os.path.exists(entry):
+                known.add(os.path.normcase(entry))
+                sys.path.append(entry)
+
+
+def paths_known_to_site() -> list[set[str]]:
+    """Return the `known_paths` of each function of `site` that is running, the innermost first."""
     try:
         frame = attempt(system._getframe)  # noqa: SLF001
     except Refused:
-        return
+        return []
+    found = []
     while frame is not None:
         if frame.f_globals.get("__name__") == "site":
-            known = frame.f_locals.get("known_paths")
-            if type(known) is set:
-                known.update(entries)
+            found.append(frame.f_locals.get("known_paths"))
         frame = frame.f_back
+    return [known for known in found if type(known) is set]
