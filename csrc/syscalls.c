@@ -148,6 +148,57 @@ source_stamp(PyObject *name)
     return PyBytes_FromStringAndSize((char *)stamp, sizeof stamp);
 }
 
+/* Do stat(), but have a network file system ask its server. */
+static int
+stat_afresh(const char *path, struct stat *status)
+{
+#ifdef STATX_BASIC_STATS
+    struct statx fresh;
+    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &fresh) == 0) {
+        status->st_size = fresh.stx_size;
+        status->st_mtim = (struct timespec){fresh.stx_mtime.tv_sec, fresh.stx_mtime.tv_nsec};
+        status->st_ctim = (struct timespec){fresh.stx_ctime.tv_sec, fresh.stx_ctime.tv_nsec};
+        status->st_ino = fresh.stx_ino;
+        return 0;
+    }
+#endif
+    /* Old kernels and some sandboxes lack statx(). Opening costs NFS 4 one request more. */
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) {
+        return -1;
+    }
+    int error = fstat(descriptor, status);
+    close(descriptor);
+    return error;
+}
+
+/* A time after the year 2262 wraps around, and then matches no recorded one. */
+static long long
+nanoseconds(struct timespec time)
+{
+    return (long long)(time.tv_sec * 1000000000ULL + time.tv_nsec);
+}
+
+PyObject *
+file_stamp(PyObject *name, int afresh)
+{
+    Path path;
+    struct stat status;
+    int error;
+    if (encode(name, &path) < 0) {
+        return NULL;
+    }
+    Py_BEGIN_ALLOW_THREADS
+    error = afresh ? stat_afresh(path.text, &status) : stat(path.text, &status);
+    Py_END_ALLOW_THREADS
+    release(&path, 1);
+    if (error) {
+        Py_RETURN_NONE;
+    }
+    return Py_BuildValue("LLLK", (long long)status.st_size, nanoseconds(status.st_mtim),
+                         nanoseconds(status.st_ctim), (unsigned long long)status.st_ino);
+}
+
 /* Is `path` something below the first `length` bytes of `model`, which end in a slash? */
 static int
 is_below(const Path *path, const Path *model, size_t length)

@@ -13,6 +13,7 @@ double mtime_of(PyObject *path);
 int is_file(PyObject *path);
 double directory_mtime(PyObject *path);
 PyObject *source_stamp(PyObject *path);
+PyObject *file_stamp(PyObject *path, int afresh);
 Py_ssize_t count_unchanged(PyObject *directories);
 double read_directory(PyObject *path, PyObject *names, PyObject *not_files);
 

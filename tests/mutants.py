@@ -46,7 +46,7 @@ MUTANTS = {
     "prefer a portion to a module": (
         "fastimport/_core/finding/finder.py",
         "if listing.has_file(name):",
-        "if not may_be_package and listing.has_file(name):",
+        "if directory is None and listing.has_file(name):",
     ),
     "trust any d_type but a directory's": ("csrc/syscalls.c", "type != DT_REG", "type == DT_DIR"),
     "take anything that exists for a file": ("csrc/syscalls.c", "S_ISREG(status.st_mode)", "1"),
@@ -76,9 +76,9 @@ MUTANTS = {
         'bytecode[:8] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0"',
     ),
     "trust a pack by size and mtime": (
-        "fastimport/_core/stores/pack_file.py",
-        "status.st_ctime_ns, status.st_ino",
-        "0, 0",
+        "fastimport/_core/stores/pack.py",
+        "file_stamp(path, afresh) == stamp",
+        "(file_stamp(path, afresh) or ())[:2] == stamp[:2]",
     ),
     "skip a piece's checksum": (
         "fastimport/_core/stores/pack_file.py",
@@ -87,7 +87,7 @@ MUTANTS = {
     ),
     "skip a seal's guard": (
         "fastimport/_core/stores/pack.py",
-        "if names is not None and self.differences(entry, names):",
+        "if self.differences(entry, names):",
         "if False:",
     ),
     "skip the cache's checksum": (

@@ -16,6 +16,7 @@ from tests import layouts
 def pack_tree(tree, pack, seal=False):
     """Pack all below a directory, as if a run had used it. That is quicker than recording one."""
     notes = [("python", f"test {sys.executable}"), ("path", str(tree))]
+    notes.append(("pyc", f".{sys.implementation.cache_tag}.pyc"))
     for parent, _, files in os.walk(tree):
         notes.append(("directory", parent))
         notes += [("module", f"{parent}/{name}") for name in sorted(files) if name.endswith(".py")]

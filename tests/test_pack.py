@@ -51,7 +51,8 @@ def files_named(project, below, **settings):
 def test_modules_are_stocks(project, options):
     project.write(SHOW, OWN, TOOL).record(*options)
     assert "1 / 0" in project.run()
-    assert project.counters["pack_hits"] >= 5 and project.counters["pack_listings"]
+    assert project.counters["pack_hits"] >= 5
+    assert bool(project.counters["pack_listings"]) == bool(options)
     assert (project.counters["pack_misses"], project.counters["compiles"]) == (0, 0)
     assert (project.obstacles, project.complaints) == ({}, [])
 
@@ -95,7 +96,6 @@ def test_sealed_tree_costs_no_call(project):
 
 def test_checked_metadata_is_never_stale(project):
     project.write(METADATA, (), TOOL).record()
-    assert "tool-1.0.dist-info/RECORD" not in files_named(project, project.venv.packages)
     home = project.venv.packages / "tool-1.0.dist-info"
     edit_in_secret(home / "METADATA", "Name: tool\r\nVersion: 7.0\r\n")
     layouts.write(home, {"RECORD": "added"})

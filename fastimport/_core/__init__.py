@@ -35,8 +35,8 @@ from fastimport._core.stores.pack import (
     homes_of,
     name_in_pack,
 )
-from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, pack_parts, stamp_of
-from fastimport._core.system.files import audience, has_access_list, readers
+from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, pack_parts
+from fastimport._core.system.files import audience, has_access_list, readers, stamp_of
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 # For start-up:

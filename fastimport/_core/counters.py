@@ -35,7 +35,7 @@ class Stats:
     generated_misses: int
     pack_hits: int  # source files whose code came from the pack
     pack_misses: int  # source files that it lacked, or that had changed
-    pack_listings: int  # directories whose names came from it
+    pack_listings: int  # sealed directories whose names came from it
 
     def __init__(self) -> None:
         vars(self).update({name: getattr(counters, name) for name in Stats.__annotations__})

@@ -1,5 +1,5 @@
 cdef bint serving() except -1
-@cython.locals(name=str)
+@cython.locals(name=str, directory=str, package=Listing)
 cdef find(finder, Listing listing, str fullname, str tail)
 cdef bint may_find(finder, Listing listing, str tail) except -1
 @cython.locals(listing=Listing)

@@ -32,7 +32,7 @@ from fastimport._core.stock.names import FileFinder
 from fastimport._core.stock.watch import finder_parts
 from fastimport._core.stores.journal import NOTE_PATH_ENTRY, journal
 from fastimport._core.system.borrowed import SEPARATOR, Refused, attempt, system
-from fastimport._core.system.calls import UNREACHABLE, mtime_of
+from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, mtime_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,19 +95,19 @@ def find(finder: FileFinder, listing: Listing, fullname: str, tail: str) -> "Mod
         journal.note(NOTE_PATH_ENTRY, listing.path)
     if listing.unguarded and may_find(finder, listing, tail) and not guard(listing):
         listing = list_anew(finder, listing.path, mtime_of(listing.path))
-    may_be_package = tail in listing.names
-    if may_be_package:
+    directory = join(listing.path, tail) if tail in listing.names else None
+    package = None if directory is None else listing.package(tail)
+    if directory is not None:
         for suffix, loader_class in loaders_of(finder):
             name = "__init__" + suffix
-            if listing.has_file_in(tail, name):
-                package = join(listing.path, tail)
-                return file_spec(loader_class, fullname, join(package, name), [package])
+            if is_file(join(directory, name)) if package is None else package.has_file(name):
+                return file_spec(loader_class, fullname, join(directory, name), [directory])
     for suffix, loader_class in loaders_of(finder):
         name = tail + suffix
         if listing.has_file(name):
             return file_spec(loader_class, fullname, join(listing.path, name), None)
-    if may_be_package and listing.has_directory(tail):
-        return namespace_spec(fullname, [join(listing.path, tail)])
+    if directory is not None and (package is not None or directory_mtime(directory) != UNREACHABLE):
+        return namespace_spec(fullname, [directory])
     return None
 
 

@@ -9,7 +9,13 @@ from fastimport._core.finding.finder import (
     probed_listing,
     stock_listing,
 )
-from fastimport._core.finding.listing import Listing, frozen_trees, read_listing, sealed_listing
+from fastimport._core.finding.listing import (
+    Listing,
+    early_listing,
+    frozen_trees,
+    read_listing,
+    sealed_listing,
+)
 from fastimport._core.state import state
 from fastimport._core.stock.finders import is_absolute, new_finder
 from fastimport._core.stock.known import default_hook_details
@@ -90,7 +96,7 @@ def first_visit(entry: str) -> "tuple[FileFinder, Listing] | None":
         return None
     listing = probed_listing(entry) or sealed_listing(entry, None)
     frozen = listing is not None or frozen_trees().covers(entry)
-    listing = listing or read_listing(entry, frozen)  # This shows that it is one.
+    listing = listing or early_listing(entry) or read_listing(entry, frozen)  # Then it is one.
     mtime = directory_mtime(entry) if listing is None else listing.mtime
     if mtime == UNREACHABLE:
         return None

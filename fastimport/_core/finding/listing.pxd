@@ -21,16 +21,16 @@ cdef class Listing:
     @cython.locals(key=cython.uint, character=Py_UCS4, name=str, bits=bytearray)
     cdef draw_sketch(self)
     cdef bint has_file(self, str name) except -1
-    cdef bint has_file_in(self, str child, str name) except -1
-    cdef bint has_directory(self, str child) except -1
     cdef Listing package(self, str child)
 
-cdef dict on_trust
+cdef dict on_trust, early_listings
 
 @cython.locals(listing=Listing)
 cdef Listing read_listing(str path, bint frozen)
 cdef Listing disk_listing(str path, bint frozen)
-cdef Listing checked_listing(str path, bint frozen)
+cdef Listing list_early(str path)
+@cython.locals(listing=Listing)
+cdef Listing early_listing(str path)
 @cython.locals(listing=Listing)
 cdef Listing sealed_listing(str path, set names)
 cdef bint guard(Listing listing) except -1

@@ -8,9 +8,9 @@ from fastimport._core.state import active, state
 from fastimport._core.stock.finders import join
 from fastimport._core.stock.names import FOLDS_CASE
 from fastimport._core.stores.journal import NOTE_DIRECTORY, journal
-from fastimport._core.stores.pack import status_if_unchanged
+from fastimport._core.stores.pack import has_stamp
 from fastimport._core.system.borrowed import SEPARATOR
-from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, read_directory
+from fastimport._core.system.calls import UNREACHABLE, is_file, read_directory
 
 SKETCH_BITS = 1021  # a prime that fits the sketch's 128 bytes
 SKETCH_LIMIT = 64  # More names than this would set most of the bits.
@@ -18,6 +18,7 @@ FULL_SKETCH = b"\xff" * 128
 NEVER_SEEN = -2.0  # the mtime of a sealed listing, which stock must not take for current
 
 on_trust: "dict[str, Listing]" = {}  # the unguarded listings, by path
+early_listings: "dict[str, Listing | None]" = {}  # of packages that have no finder yet, by path
 
 
 def sketch_step(key: int, code_point: int) -> int:
@@ -41,6 +42,7 @@ def forget_listings() -> None:
     frozen_trees().sealed.clear()
     frozen_trees().noticed.clear()
     on_trust.clear()
+    early_listings.clear()
 
 
 class Listing:
@@ -99,30 +101,33 @@ class Listing:
             self.unconfirmed.discard(name)
         return found
 
-    def has_file_in(self, child: str, name: str) -> bool:
+    def package(self, child: str) -> "Listing | None":
+        """Return the listing of a subdirectory, where that is cheaper than probing for names."""
         if journal.on:
             journal.note(NOTE_DIRECTORY, join(self.path, child))
-        package = self.package(child)
-        if package is not None:
-            return package.has_file(name)
-        path = join(self.path, child)
-        if active.pack is not None and not FOLDS_CASE and active.pack.lacks(path, name):
-            return False  # On a share, each name that is not there is a round trip of its own.
-        return is_file(join(path, name))
-
-    def has_directory(self, child: str) -> bool:
-        if self.package(child) is not None:
-            return True
-        return directory_mtime(join(self.path, child)) != UNREACHABLE
-
-    def package(self, child: str) -> "Listing | None":
-        """Return the listing of a subdirectory, if both are frozen and it can be listed."""
         if not self.frozen:
-            return None
+            return None if active.pack is None else list_early(join(self.path, child))
         if child not in self.packages:
             path = join(self.path, child)
             self.packages[child] = read_listing(path, True) if frozen_trees().covers(path) else None
         return self.packages[child]
+
+
+def list_early(path: str) -> Listing | None:
+    """List a package that the pack knows. On a share, each absent __init__ is a round trip."""
+    if active.pack is None or active.pack.directory(path) is None:
+        return None
+    listing = early_listings[path] = read_listing(path, frozen_trees().covers(path))
+    return listing
+
+
+def early_listing(path: str) -> Listing | None:
+    """Return what list_early() saw, if listing the package again could show nothing else."""
+    listing, pack = early_listings.pop(path, None), active.pack
+    if listing is None or pack is None or listing.generation != state.generation:
+        return None
+    directory = pack.directory(path)  # Its stamp is a tick old, so any change alters it.
+    return listing if directory is not None and has_stamp(path, directory.stamp, True) else None
 
 
 def read_listing(path: str, frozen: bool) -> Listing | None:
@@ -130,9 +135,7 @@ def read_listing(path: str, frozen: bool) -> Listing | None:
     if FOLDS_CASE:  # There the stock finder edits the names, and stat ignores their case.
         return None
     generation = state.generation  # Another thread may invalidate while we read.
-    listing = (
-        sealed_listing(path, None) or checked_listing(path, frozen) or disk_listing(path, frozen)
-    )
+    listing = sealed_listing(path, None) or disk_listing(path, frozen)
     if listing is not None:
         listing.generation = generation
     return listing
@@ -146,15 +149,6 @@ def disk_listing(path: str, frozen: bool) -> Listing | None:
         return None
     counters.listings += 1
     return Listing(path, mtime, names, frozen, not_files)
-
-
-def checked_listing(path: str, frozen: bool) -> Listing | None:
-    """Return the pack's listing of a directory that one stat shows to be unchanged."""
-    directory = None if active.pack is None else active.pack.directory(path)
-    if directory is None or (status := status_if_unchanged(path, directory.stamp)) is None:
-        return None
-    counters.pack_listings += 1
-    return Listing(path, status.st_mtime, set(directory.names), frozen, None)
 
 
 def sealed_listing(path: str, names: set[str] | None) -> Listing | None:

@@ -1,4 +1,4 @@
-"""Answering importlib.metadata, and its backport, from a pack."""
+"""Answering importlib.metadata, and its backport, from a pack's sealed directories."""
 
 from fastimport._core.compilers.interception import Patcher, awaited
 from fastimport._core.finding.metadata import is_metadata_of, squash
@@ -47,10 +47,8 @@ class MetadataReader:
                 self.is_known = False
 
     def stand_in(self) -> None:
-        lists_too = active.pack is None or active.pack.index["guards"]  # Only sealed trees gain.
         for owner, name, ours in self.taken if self.is_known else ():
-            if lists_too or owner is not self.module.FastPath:
-                setattr(owner, name, ours)
+            setattr(owner, name, ours)
 
     def leave(self) -> None:
         for owner, name, ours in self.taken:
@@ -96,10 +94,10 @@ class MetadataReader:
         if home and type(filename) is str and filename.strip(".") and "/" not in filename:
             path, directory = f"{home}{SEPARATOR}{filename}", self.trusted(home)
             journal.note(NOTE_METADATA, path)
-            if pack is not None:
-                if filename not in directory.names if directory else pack.lacks(home, filename):
+            if pack is not None and directory is not None:
+                if filename not in directory.names:
                     return None
-                text = pack.content(path, directory is not None)
+                text = pack.content(path, True)
                 if text is not None:
                     return str(text, "utf-8")
         return self.stock["read_text"](distribution, filename)
@@ -132,7 +130,7 @@ class PackedMetadata(Patcher):
 
     def install(self) -> None:
         self.remove()
-        if journal.on or active.pack is not None:
+        if journal.on or (active.pack is not None and active.pack.index["guards"]):
             self.await_all(METADATA_MODULES)
 
     def intercept(self, target: str, module: ModuleType) -> None:

@@ -25,6 +25,10 @@ def imports_under_way() -> "dict[str, ref[object]]":
     return bootstrap._module_locks.copy()
 
 
+def outermost_import() -> "ref[object] | None":
+    return next(iter(imports_under_way().values()), None)
+
+
 def this_thread() -> int:
     return system.get_ident()
 

@@ -10,6 +10,7 @@ RECORDING_VARIABLE = "FASTIMPORT_RECORDING"
 # A note is one of these words, a space, its text and a NUL.
 NOTE_PYTHON = "python"  # the release and the executable
 NOTE_STDLIB = "stdlib"
+NOTE_PYC = "pyc"  # how the name of a .pyc file ends
 NOTE_PATH_ENTRY = "path"  # a directory on sys.path
 NOTE_DIRECTORY = "directory"
 NOTE_MODULE = "module"
@@ -32,6 +33,8 @@ class Journal:
         self.files.append(f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.journal")
         self.on = True
         self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
+        level = f".opt-{PYC_KIND[1]}" if PYC_KIND[1] else ""
+        self.note(NOTE_PYC, f".{sys.implementation.cache_tag}{level}.pyc")
         self.note(NOTE_STDLIB, getattr(sys, "_stdlib_dir", None))
 
     def note(self, word: str, text: object) -> None:

@@ -1,20 +1,23 @@
 """What a pack has recorded of directories and files, and whether that still holds."""
 
+import sys
+
 from fastimport._core.counters import counters
 from fastimport._core.state import state
+from fastimport._core.stock.modules import outermost_import
 from fastimport._core.stock.pyc import pycache_name
 from fastimport._core.stores.entries import BUNDLE, Store, key_for
-from fastimport._core.stores.pack_file import PackFile, stamp_of
+from fastimport._core.stores.pack_file import PackFile
 from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt, system
+from fastimport._core.system.calls import file_stamp
 from fastimport._core.system.files import READ, components, read_ahead, read_whole, with_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from os import stat_result
     from typing import Any
 
-    from fastimport._core.stores.pack_file import Stamp
+    from fastimport._core.system.files import Stamp
 
 UNSEALED = -1
 PTH_NAME = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
@@ -41,12 +44,8 @@ def content_hash(content: bytes) -> bytes:
     return key_for(b"pack", content)[:16]
 
 
-def status_if_unchanged(path: str, stamp: "Stamp | None") -> "stat_result | None":
-    try:
-        status = None if stamp is None else system.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status if status is not None and stamp_of(status) == stamp else None
+def has_stamp(path: str, stamp: "Stamp | None", afresh: bool) -> bool:
+    return stamp is not None and file_stamp(path, afresh) == stamp
 
 
 def has_content(path: str, expected: bytes) -> bool:
@@ -75,7 +74,24 @@ class Recorded:
         self.names, self.not_files = names_in(record[2]), names_in(record[3])
         # Each packed file's location, stamp and hash, by its name.
         self.files: dict[str, tuple[bytes, Stamp | None, bytes]] = record[4]
+        # The stamp of its __pycache__, and the sources that had a valid .pyc there.
+        self.pycache_stamp: Stamp | None = record[5][0] if record[5:] else None
+        self.with_pyc = set(names_in(record[5][1] if record[5:] else b""))
+        self.pycache_checked: object = None  # the import during which that stamp last matched
         self.guarded = 0  # the generation in which its names last matched
+
+    def has_valid_pyc(self, name: str) -> bool:
+        """Say whether a file, if it seems unchanged, is one that stock would not open."""
+        if name not in self.with_pyc or sys.pycache_prefix is not None:
+            return False
+        current = outermost_import()
+        if current is None or current is not self.pycache_checked:
+            # Another machine that has run an edited file has replaced its .pyc, which stock opens.
+            if not has_stamp(f"{self.path}{SEPARATOR}{pycache_name()}", self.pycache_stamp, True):
+                self.with_pyc = set()
+                return False
+            self.pycache_checked = current
+        return True
 
 
 class Pack(Store):
@@ -143,12 +159,12 @@ class Pack(Store):
             return False
         if entry.guarded == state.generation:
             return True
-        if names is None and status_if_unchanged(entry.path, entry.stamp) is None:
+        if names is None:  # A stamp would not show what a lower layer of an overlay has gained.
             try:
                 names = attempt(system.listdir, entry.path)
             except Refused:
                 names = [""]  # It matches nothing.
-        if names is not None and self.differences(entry, names):
+        if self.differences(entry, names):
             self.broken.add(entry.path)
             return False
         entry.guarded = state.generation
@@ -170,15 +186,6 @@ class Pack(Store):
             except Refused:
                 pass
 
-    def lacks(self, path: str, name: str) -> bool:
-        """Say whether a directory is unchanged, and had no such name."""
-        directory = self.directory(path)
-        return (
-            directory is not None
-            and name not in directory.names
-            and status_if_unchanged(path, directory.stamp) is not None
-        )
-
     def content(self, path: str, unchecked: bool = False) -> memoryview | None:
         """Return what the pack holds for a file, unless the file has changed."""
         parent, _, name = path.rpartition(SEPARATOR)
@@ -186,6 +193,8 @@ class Pack(Store):
         if directory is None or name not in directory.files or self.file.failure:
             return None
         location, stamp, expected = directory.files[name]
-        if unchecked or self.is_sealed(directory) or status_if_unchanged(path, stamp) is not None:
+        if unchecked or self.is_sealed(directory):
+            return self.file.piece(location)
+        if stamp is not None and has_stamp(path, stamp, not directory.has_valid_pyc(name)):
             return self.file.piece(location)
         return self.file.piece(location) if has_content(path, expected) else None

@@ -6,23 +6,17 @@ docs/pack.md describes the format and the reasons for it.
 from fastimport._core.parsing import complain
 from fastimport._core.stores.entries import digest
 from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
-from fastimport._core.system.files import READ, read_ahead, read_exactly, with_file
+from fastimport._core.system.files import READ, read_ahead, read_exactly, stamp_of, with_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from os import stat_result
     from typing import Any
 
-    Stamp = tuple[int, int, int, int]
-
 PACK_FORMAT = b"fip\x01"
 HEADER = 28  # the format, the head's checksum, the file's size and the index's
 HEAD = 1 << 16  # The index is checked as the pack opens, and so is all up to here.
 WIDEST_WINDOW = 1 << 19
-
-
-def stamp_of(status: "stat_result") -> "Stamp":
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def number(data: bytes) -> int:

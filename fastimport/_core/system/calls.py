@@ -1,6 +1,11 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
 from fastimport._core.system.borrowed import Refused, attempt, system
+from fastimport._core.system.files import READ, stamp_of, with_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from fastimport._core.system.files import Stamp
 
 UNREACHABLE = -1.0  # the mtime of a path that cannot be reached, for stock too
 
@@ -36,6 +41,18 @@ def source_stamp(path: str) -> bytes | None:
         return None
     stamp = (int(status.st_mtime) & 0xFFFFFFFF) | (status.st_size & 0xFFFFFFFF) << 32
     return stamp.to_bytes(8, "little")
+
+
+def file_stamp(path: str, afresh: bool) -> "Stamp | None":
+    """Return a path's stamp, or None if it cannot be reached.
+
+    NFS answers stat() from what the client saw up to a minute ago. *afresh* asks the server.
+    """
+    try:
+        status = attempt(with_file, path, READ, 0, system.fstat) if afresh else system.stat(path)
+    except (OSError, ValueError, Refused):
+        return None
+    return stamp_of(status)
 
 
 def count_unchanged(directories: list[tuple[str, float]]) -> int:

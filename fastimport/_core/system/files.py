@@ -5,8 +5,11 @@ from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, posix, system
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from os import stat_result
 
     from fastimport._core.system.borrowed import Result
+
+    Stamp = tuple[int, int, int, int]
 
 LINK_LIMIT = 40  # as in Linux
 ADVICE_STEP = 1 << 17  # By default, Linux reads no more than this ahead for one call.
@@ -51,6 +54,11 @@ def with_file(
     finally:
         if opened:
             system.close(opened[0])
+
+
+def stamp_of(status: "stat_result") -> "Stamp":
+    """Return what any change to a file alters."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -12,7 +12,7 @@ from fastimport import _core
 from fastimport.cli import Failure
 from fastimport.cli.pack import compiler
 from fastimport.cli.pack.recording import Recording
-from fastimport.cli.pack.snapshot import snapshot
+from fastimport.cli.pack.snapshot import SECOND, snapshot
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
 SOURCE_KINDS = (0, 1)  # the first byte of an entry for a source file
@@ -46,6 +46,10 @@ def plain(path: str) -> str:
     return path.rstrip(os.sep) or os.sep
 
 
+def pycache_of(source: str) -> str:
+    return os.path.join(os.path.dirname(source), "__pycache__")
+
+
 def in_order_of_use(recording: Recording) -> list[Item]:
     items = []
     for word, text in recording.notes:
@@ -63,7 +67,8 @@ class Builder:
     def __init__(self, recording: Recording, scratch: str, path: str, seal: bool | list[str]):
         self.recording, self.path, self.seal = recording, path, seal
         self.items = in_order_of_use(recording)
-        self.seen = snapshot(text for word, text in self.items if word != "entry")
+        paths = [text for word, text in self.items if word != "entry"]
+        self.seen = snapshot([*paths, *(pycache_of(text) for text in recording.noted("module"))])
         self.directories = {
             text: self.seen[text]
             for word, text in self.items
@@ -71,6 +76,21 @@ class Builder:
         }
         self.depths = self.seal_directories()
         self.contents = self.modules() | self.metadata() | self.entries(scratch)
+        self.with_pyc = set(filter(self.has_valid_pyc, self.files("module")))
+
+    def has_valid_pyc(self, source: str) -> bool:
+        """Say whether the recorded interpreter would go by this file's size and mtime alone."""
+        stamp, pycache = self.seen[source].stamp, self.seen.get(pycache_of(source))
+        name = os.path.basename(source).rpartition(".")[0] + self.recording.noted("pyc")[0]
+        if stamp is None or pycache is None or name not in pycache.names:
+            return False
+        numbers = (0, stamp[1] // SECOND, stamp[0])
+        header = b"".join((number % 2**32).to_bytes(4, "little") for number in numbers)
+        try:
+            with open(os.path.join(pycache_of(source), name), "rb") as file:
+                return file.read(16) == self.recording.kind[0] + header
+        except OSError:
+            return False
 
     def files(self, word: str) -> dict[str, bytes]:
         return {
@@ -107,7 +127,7 @@ class Builder:
         return {
             ("metadata", path): text
             for path, content in self.files("metadata").items()
-            if (text := as_text(content)) is not None
+            if os.path.dirname(path) in self.depths and (text := as_text(content)) is not None
         }
 
     def entries(self, scratch: str) -> dict[Item, bytes]:
@@ -137,7 +157,12 @@ class Builder:
         }
         names = [os.fsencode("/".join(each)) for each in (seen.names, seen.not_files)]
         depth = self.depths.get(path, _core.UNSEALED)
-        return marshal.dumps((seen.stamp, depth, *names, packed), MARSHAL_VERSION)
+        with_pyc = [text for _, text in files if text in self.with_pyc]
+        pycache = (
+            self.seen[pycache_of(with_pyc[0])].stamp if with_pyc else None,
+            os.fsencode("/".join(map(os.path.basename, with_pyc))),
+        )
+        return marshal.dumps((seen.stamp, depth, *names, packed, pycache), MARSHAL_VERSION)
 
     def pieces(self, locate: Callable[[Item], bytes]) -> dict[Item, bytes]:
         files: dict[str, list[Item]] = {path: [] for path in self.directories}

@@ -1,0 +1,80 @@
+"""A pack on file systems whose stamps prove less than stock's `open` does."""
+
+import os
+import py_compile
+import re
+import shutil
+
+import pytest
+
+from tests import layouts, mounts
+from tests.packs import distribution
+from tests.venvs import run
+
+ON_MOUNT = "import os, sys; sys.path.insert(0, os.path.abspath('mount'))\n"
+
+
+@pytest.mark.parametrize("options", [(), ("--seal", "mount")], ids=str)
+def test_what_a_lower_layer_gains_is_seen(project, root, options):
+    program = """if True:
+        import importlib.metadata as metadata, importlib.util as util, mine, space
+        print(bool(util.find_spec("added")), bool(util.find_spec("space.added")), space.__file__)
+        print(metadata.distribution("tool").read_text("RECORD"))
+    """
+    layouts.write(root / "top/mount", {"mine.py": "", "space/a.py": ""} | distribution("tool", "1"))
+    gained = ["added.py", "space/added.py", "space/__init__.py", "tool-1.dist-info/RECORD"]
+    layouts.write(root / "new/mount", dict.fromkeys(gained, "'new'"))
+    layouts.write(root / "old", {"./": ""})
+    (root / "mount").symlink_to("merged/mount")
+    with mounts.overlay(root / "merged", root / "top", root / "old"):
+        project.write(ON_MOUNT + program).record(*options)
+        assert project.run() == "False False None\nNone\n"
+    with mounts.overlay(root / "merged", root / "top", root / "new"):
+        assert project.run() == f"True True {root}/mount/space/__init__.py\n'new'\n"
+    assert project.counters["pack_hits"] > 1
+
+
+@pytest.mark.parametrize("recompiled", [False, True], ids=["no pyc", "pyc replaced"])
+def test_edit_that_stat_does_not_show_yet_is_seen(project, root, implementation, recompiled):
+    if implementation == "python":
+        pytest.skip("it asks by opening the file, which refreshes a stamp on NFS but not on FUSE")
+    source = layouts.write(root / "server", {"m.py": "print('old')"}) / "m.py"
+    if recompiled:
+        py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    with mounts.mirror(root / "mount", root / "server"):
+        project.write(ON_MOUNT + "import m").record()
+        assert project.run() == "old\n" and project.counters["pack_hits"] == 1
+        stale = os.stat(root / "mount/m.py")
+        source.write_text("print('new')")
+        if recompiled:
+            py_compile.compile(source)
+        assert os.stat(root / "mount/m.py").st_mtime_ns == stale.st_mtime_ns
+        settings = {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack}
+        assert project.venv.python("app/main.py", **settings).stdout == "new\n"
+
+
+def test_server_is_asked_only_about_sources_that_stock_would_open(project, root):
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    files = {f"p/{name}.py": "" for name in ("__init__", "compiled", "bare")}
+    project.write("import p.compiled, p.bare", files)
+    project.venv.python("-m", "compileall", "app/p/__init__.py", "app/p/compiled.py")
+    project.record()
+
+    def asked(**settings):
+        settings |= {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack}
+        command = ["strace", "-e", "statx,openat", project.venv.executable, "app/main.py"]
+        calls = run(*command, env=project.venv.environment(**settings)).stderr
+        assert "'pack_hits': 3" in calls
+        return set(re.findall(r'/app/p/([^"]+)"', calls))
+
+    assert asked() == {"__pycache__", "bare.py"}
+    assert asked(PYTHONPYCACHEPREFIX="elsewhere") == {"__init__.py", "compiled.py", "bare.py"}
+
+
+def test_module_that_a_package_writes_as_it_loads_is_found(project, root):
+    package = "import os; os.getenv('MAKE') and open(__path__[0] + '/made.py', 'w').close()"
+    program = "import importlib.util, p; print(bool(importlib.util.find_spec('p.made')))"
+    project.write(program, {"p/__init__.py": package}).record()
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack, "MAKE": "1"}
+    assert project.venv.python("app/main.py", **settings).stdout == "True\n"
