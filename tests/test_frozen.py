@@ -244,3 +244,17 @@ def test_installed_means_the_library_and_entries_with_a_distribution(
         importlib.invalidate_caches()
         assert all(origin("new", path) for path in paths)
     assert fastimport._core.FROZEN.prepare(["installed"]).covers(os.path.dirname(os.__file__))
+
+
+@pytest.mark.parametrize(("beside", "frozen"), [("a.egg-info/", False), ("a-1.dist-info/", True)])
+def test_linked_package_is_installed_only_if_its_target_is(fastimport, root, beside, frozen):
+    layouts.age(
+        layouts.write(root, {"site/a-1.dist-info/": "", "far/a/b/": "", f"far/{beside}": ""})
+    )
+    (root / "site/a").symlink_to(root / "far/a")
+    fastimport.enable(frozen="installed")
+    with fresh_import_system([str(root / "site")]):
+        assert find("a") and find("a.b.new", [str(root / "site/a/b")]) is None
+        (root / "far/a/b/new.py").touch(), (root / "far/a/__init__.py").touch()
+        assert (find("a.b.new", [str(root / "site/a/b")]) is None) == frozen
+        assert (origin("a") is None) == frozen

@@ -324,3 +324,25 @@ def test_relative_settings_hold_in_a_child_that_starts_elsewhere(project, root):
     process = project.venv.python("app/main.py", FASTIMPORT="1", **settings)
     assert process.stdout == f"1 {[f'{root}/app', 'installed']} {root}/c {root}/app.pack None\n"
     assert "fastimport:" not in process.stderr and not (root / "app/c").exists()
+
+
+@pytest.mark.parametrize("link", ["mine", "mine/__init__.py", "mine/inner", "mine/inner/m.py"])
+def test_own_source_that_is_linked_in_stays_checked(project, root, link):
+    files = {"mine/__init__.py": "print(1)", "mine/inner/m.py": "print(1)"}
+    checkout, packages = layouts.write(root / "checkout", files), project.venv.packages
+    others = {name: files[name] for name in files if not name.startswith(link)}
+    project.write("import mine.inner.m, tool", (), TOOL | others)
+    (packages / link).parent.mkdir(exist_ok=True)
+    (packages / link).symlink_to(checkout / link)
+    project.record(*INSTALLED)
+    layouts.write(checkout, dict.fromkeys(files, "print(2)"))
+    assert project.run().count("2") == 2 - len(others) and project.obstacles == {}
+    assert not [path for path in files_named(project, packages) if path.startswith("tool")]
+
+
+def test_links_to_another_installation_are_sealed(project, root):
+    layouts.place(layouts.write(root / "wheel", TOOL), project.venv.packages, os.symlink)
+    assert (project.venv.packages / "tool/core.py").is_symlink()
+    project.write("import tool").record(*INSTALLED)
+    project.run()
+    assert project.counters["pack_hits"] == 2 and files_named(project, project.venv.packages) == []

@@ -3,6 +3,7 @@
 import sys
 
 from fastimport._core.parsing import absolute_path, complain, items_of
+from fastimport._core.stock.names import STANDARD_LIBRARY
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 PATH_VARIABLE = "FASTIMPORT_PATH"
@@ -30,7 +31,7 @@ def extend_path() -> None:
     present = {entry for entry in sys.path if type(entry) is str}
     added_entries.update({entry: entry not in present for entry in entries})
     archive = "python{}{}".format(*sys.version_info)
-    stdlib = getattr(sys, "_stdlib_dir", None)
+    stdlib = STANDARD_LIBRARY
     names = [os.path.basename(entry) if type(entry) is str else "" for entry in sys.path]
     places = [n for n, name in enumerate(names) if name in (archive + ".zip", archive + "t.zip")]
     place = (places or [sys.path.index(stdlib) if stdlib in sys.path else len(names)])[-1]

@@ -1,8 +1,7 @@
 """Which directories are trusted not to change."""
 
-import sys
-
-from fastimport._core.system.borrowed import SEPARATOR, system
+from fastimport._core.stock.names import LANDMARK, STANDARD_LIBRARY
+from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
 from fastimport._core.system.files import components
 
 TYPE_CHECKING = False
@@ -17,28 +16,44 @@ def spelling(path: str, follow_links: bool) -> str:
     return "/".join([*components(path, follow_links), ""])
 
 
+def has_distribution(names: "Iterable[str]") -> bool:
+    for name in names:
+        if name.endswith(".dist-info"):
+            return True
+    return False
+
+
 class FrozenTrees:
     """The `frozen` setting: every directory, none, or the stores and the trees at some roots."""
 
     def __init__(self, setting: bool | list[str]) -> None:
         roots = [] if isinstance(setting, bool) else setting
         self.installed = INSTALLED in roots
-        stdlib = getattr(sys, "_stdlib_dir", None)
-        roots = list(filter(None, [stdlib if root == INSTALLED else root for root in roots]))
+        roots = [root for root in roots if root != INSTALLED]
         self.everything = setting is True
         self.stores = setting is not False
         self.roots = tuple({spelling(root, real) for root in roots for real in (False, True)})
         self.sealed: set[str] = set()  # the directories in the stores that have passed
-        self.noticed: set[str] = set()  # roots that have shown themselves as they were listed
+        # What is known to be installed, each with its depth below the top of its installation.
+        self.depths: dict[str, int] = {}
+        self.link_roots: dict[str, bool] = {}  # where links lead, and if that is an installation
+        self.forget()
+
+    def forget(self) -> None:
+        self.sealed.clear()
+        self.depths.clear()
+        self.link_roots.clear()
+        if self.installed and STANDARD_LIBRARY:
+            self.add_installed(STANDARD_LIBRARY, 0)
+
+    def add_installed(self, path: str, depth: int) -> None:
+        self.depths[path.rstrip(SEPARATOR)] = depth
 
     def notice(self, path: str, names: "Iterable[str]", entries: "Container[object]") -> bool:
         """Say whether a directory is frozen for being one of the *entries* with a distribution."""
-        for name in names if self.installed else ():
-            if name.endswith(".dist-info"):
-                if path not in entries:
-                    return False
-                self.noticed.add(path.rstrip(SEPARATOR))
-                return True
+        if self.installed and has_distribution(names) and path in entries:
+            self.add_installed(path, 0)
+            return True
         return False
 
     def covers(self, path: str) -> bool:
@@ -46,15 +61,42 @@ class FrozenTrees:
 
     def is_promised(self, path: str) -> bool:
         """Say whether the user has named this directory as frozen."""
-        directory = path.rstrip(SEPARATOR) if self.noticed else ""
-        while directory and directory not in self.noticed and not directory.endswith(".."):
-            directory = directory.rpartition(SEPARATOR)[0]
-        if directory and directory in self.noticed:
-            return True
-        if not self.roots:
-            return self.everything
         # Only the file system knows where ".." leads after a symbolic link.
-        return spelling(path, ".." in path).startswith(self.roots)
+        if self.everything or (self.roots and spelling(path, ".." in path).startswith(self.roots)):
+            return True
+        return len(self.depths) > 0 and self.is_installed(path)
+
+    def is_installed(self, path: str) -> bool:
+        directory, below = path.rstrip(SEPARATOR), []
+        while (depth := self.depths.get(directory)) is None:
+            directory, _, name = directory.rpartition(SEPARATOR)
+            if not directory or name == "..":
+                return False
+            below.append(name)
+        for name in reversed(below):
+            directory, depth = f"{directory}{SEPARATOR}{name}", depth + 1
+            if self.leads_to_own_source(directory, depth):
+                return False
+            self.depths[directory] = depth
+        return True
+
+    def leads_to_own_source(self, path: str, depth: int) -> bool:
+        """Say whether this is a link to anything but the same place in another installation.
+
+        Bazel, Spack and uv link one installation to another. `flit install --symlink` does not.
+        """
+        try:
+            system.readlink(path)
+        except (OSError, ValueError):
+            return False
+        root = "/" + "/".join(components(path, True)[:-depth])
+        if not WINDOWS and root not in self.link_roots:
+            try:
+                names = attempt(system.listdir, root)
+            except Refused:
+                return True
+            self.link_roots[root] = has_distribution(names) or LANDMARK in names
+        return not self.link_roots.get(root)
 
     def is_sealed(self, path: str) -> bool:
         """Say whether Nix or Guix has sealed a directory, and each one on the way to it.

@@ -9,7 +9,6 @@ from fastimport._core.stock.finders import join
 from fastimport._core.stock.names import FOLDS_CASE
 from fastimport._core.stores.journal import NOTE_DIRECTORY, journal
 from fastimport._core.stores.pack import has_stamp
-from fastimport._core.system.borrowed import SEPARATOR
 from fastimport._core.system.calls import UNREACHABLE, is_file, read_directory
 
 SKETCH_BITS = 1021  # a prime that fits the sketch's 128 bytes
@@ -39,8 +38,7 @@ def frozen_trees() -> FrozenTrees:
 
 def forget_listings() -> None:
     state.generation += 1
-    frozen_trees().sealed.clear()
-    frozen_trees().noticed.clear()
+    frozen_trees().forget()
     on_trust.clear()
     early_listings.clear()
 
@@ -56,7 +54,7 @@ class Listing:
         self.path_and_mtime = (path, mtime)
         self.names = names
         self.generation = state.generation
-        self.frozen = frozen = frozen or frozen_trees().notice(path, names, sys.path)
+        self.frozen = frozen = frozen_trees().notice(path, names, sys.path) or frozen
         self.unguarded = False  # It is a sealed path entry's, and has not been compared yet.
         self.sketch: bytes | bytearray = FULL_SKETCH
         self.sketched = False
@@ -109,7 +107,10 @@ class Listing:
             return None if active.pack is None else list_early(join(self.path, child))
         if child not in self.packages:
             path = join(self.path, child)
-            self.packages[child] = read_listing(path, True) if frozen_trees().covers(path) else None
+            listing = sealed_listing(path, None)
+            if listing is None and frozen_trees().covers(path):
+                listing = read_listing(path, True)
+            self.packages[child] = listing
         return self.packages[child]
 
 
@@ -168,7 +169,7 @@ def sealed_listing(path: str, names: set[str] | None) -> Listing | None:
     if unguarded:
         on_trust[path] = listing
     else:
-        frozen_trees().noticed.add(directory.path)
+        frozen_trees().add_installed(directory.path, directory.depth)
     return listing
 
 
@@ -177,7 +178,7 @@ def guard(listing: Listing) -> bool:
     sealed = active.pack is not None and active.pack.seals(listing.path)
     if sealed:
         listing.unguarded = False
-        frozen_trees().noticed.add(listing.path.rstrip(SEPARATOR))
+        frozen_trees().add_installed(listing.path, 0)
     else:
         listing.generation = 0
     on_trust.pop(listing.path, None)

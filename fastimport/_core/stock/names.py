@@ -40,3 +40,6 @@ ModuleType = type(sys)
 FunctionType = type(zipimporter.get_filename)
 FROZEN_CODE = zipimporter.get_filename.__code__
 CodeType = type(FROZEN_CODE)
+
+STANDARD_LIBRARY = getattr(sys, "_stdlib_dir", None)
+LANDMARK = "os.py"  # by which CPython knows that directory

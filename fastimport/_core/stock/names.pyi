@@ -59,3 +59,5 @@ external: _External
 missing_names: list[str]
 FOLDS_CASE: bool
 FROZEN_CODE: CodeType
+STANDARD_LIBRARY: str | None
+LANDMARK: str

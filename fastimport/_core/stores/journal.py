@@ -2,6 +2,7 @@
 
 import sys
 
+from fastimport._core.stock.names import STANDARD_LIBRARY
 from fastimport._core.stores.identity import PYC_KIND, RELEASE
 from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt
 from fastimport._core.system.files import APPEND, with_file, write_all
@@ -35,7 +36,7 @@ class Journal:
         self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
         level = f".opt-{PYC_KIND[1]}" if PYC_KIND[1] else ""
         self.note(NOTE_PYC, f".{sys.implementation.cache_tag}{level}.pyc")
-        self.note(NOTE_STDLIB, getattr(sys, "_stdlib_dir", None))
+        self.note(NOTE_STDLIB, STANDARD_LIBRARY)
 
     def note(self, word: str, text: object) -> None:
         if self.on and type(text) is str and "\0" not in text and (word, text) not in self.written:

@@ -74,7 +74,15 @@ class Builder:
             for word, text in self.items
             if word == "directory" and text in self.seen and os.path.isdir(text)
         }
+        self.trees = _core.FROZEN.prepare(seal)
         self.depths = self.seal_directories()
+        # A sealed directory has no checked files, so the user's own that are linked in stay out.
+        self.linked_in = {
+            link
+            for directory in self.depths
+            for name in self.directories[directory].links
+            if not self.trees.is_promised(link := os.path.join(directory, name))
+        }
         self.contents = self.modules() | self.metadata() | self.entries(scratch)
         self.with_pyc = set(filter(self.has_valid_pyc, self.files("module")))
 
@@ -97,15 +105,15 @@ class Builder:
             text: self.seen[text].content
             for each, text in self.items
             if each == word and text in self.seen and os.path.isfile(text)
-            if plain(os.path.dirname(text)) in self.directories
+            if plain(os.path.dirname(text)) in self.directories and text not in self.linked_in
         }
 
     def seal_directories(self) -> dict[str, int]:
         """Return how far each sealed directory is below the path entry that guards it."""
-        roots = self.seal
-        if isinstance(roots, list) and "installed" in roots:  # Its library may not be ours.
-            roots = roots + self.recording.noted("stdlib")
-        trees = _core.FROZEN.prepare(roots)
+        trees = self.trees
+        if isinstance(self.seal, list) and "installed" in self.seal:
+            for library in self.recording.noted("stdlib"):  # It may not be ours.
+                trees.add_installed(library, 0)
         entries = set(map(plain, self.recording.noted("path")))
         for path, seen in self.directories.items():
             trees.notice(path, seen.names, entries)
@@ -155,7 +163,8 @@ class Builder:
             )
             for word, text in files
         }
-        names = [os.fsencode("/".join(each)) for each in (seen.names, seen.not_files)]
+        unsure = [name for name in seen.links if os.path.join(path, name) in self.linked_in]
+        names = [os.fsencode("/".join(each)) for each in (seen.names, seen.not_files + unsure)]
         depth = self.depths.get(path, _core.UNSEALED)
         with_pyc = [text for _, text in files if text in self.with_pyc]
         pycache = (

@@ -21,6 +21,7 @@ class Seen:
     content: bytes = b""
     names: list[str] = field(default_factory=list)
     not_files: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
 
 
 def trusted_stamp(path: str) -> Stamp | None:
@@ -35,14 +36,15 @@ def trusted_stamp(path: str) -> Stamp | None:
 
 def read_directory(path: str) -> Seen:
     os.stat(os.path.join(path, "."))  # The dot needs the search permission that its files need.
-    with os.scandir(path) as found:
-        is_file = {
-            entry.name: os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
-            for entry in found
-        }
-    return Seen(
-        None, names=list(is_file), not_files=[name for name in is_file if not is_file[name]]
-    )
+    seen = Seen(None)
+    with os.scandir(path) as entries:
+        for entry in entries:
+            seen.names.append(entry.name)
+            if entry.is_symlink():
+                seen.links.append(entry.name)
+            if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):
+                seen.not_files.append(entry.name)
+    return seen
 
 
 def snapshot(paths: Iterable[str]) -> dict[str, Seen]:
