@@ -87,8 +87,8 @@ MUTANTS = {
     ),
     "skip a seal's guard": (
         "fastimport/_core/stores/pack.py",
-        "if self.differences(entry, names):",
-        "if False:",
+        "or self.differences(entry, names):",
+        "or False:",
     ),
     "skip the cache's checksum": (
         "fastimport/_core/stores/entries.py",

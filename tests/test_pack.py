@@ -6,6 +6,7 @@ import shutil
 import sys
 import sysconfig
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -346,3 +347,40 @@ def test_links_to_another_installation_are_sealed(project, root):
     project.write("import tool").record(*INSTALLED)
     project.run()
     assert project.counters["pack_hits"] == 2 and files_named(project, project.venv.packages) == []
+
+
+@pytest.mark.parametrize("options", [INSTALLED, ("--seal", "all")], ids=str)
+def test_upgrade_of_python_unseals_its_library_and_nothing_else(project, root, options):
+    """A private home stands for the installation, and a changed sys.version for the new binary."""
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    home = layouts.write(root / "home/lib" / stdlib.name, {"xml/__init__.py": "print('old')"})
+    for path in stdlib.iterdir():
+        if path.name not in ("xml", "site-packages"):
+            (home / path.name).symlink_to(path)
+    project.venv.settings["PYTHONHOME"] = root / "home"
+    project.write("import tool, xml", (), TOOL).record(*options)
+    edit_in_secret(home / "xml/__init__.py", "print('new')")
+    edit_in_secret(project.venv.packages / "tool/core.py", "value = 2")
+    program = """if True:
+        import sys
+        sys.version += sys.argv[1]
+        import fastimport
+        fastimport.enable(pack="app.pack")
+        import tool, xml
+        print(tool.core.value, fastimport.obstacles().get("pack"))
+    """
+    assert project.venv.python("-Pc", program, "").stdout == "old\n1 None\n"
+    upgraded = project.venv.python("-Pc", program, " rebuilt").stdout
+    assert upgraded.startswith("new\n1 ") and "another build of Python" in upgraded
+
+
+def test_seal_notices_that_the_same_version_is_reinstalled(project):
+    others = distribution("other", "1.0") | {"single.py": "value = 1"}
+    program = "import other, single, tool; print(tool.core.value, single.value)"
+    project.write(program, (), TOOL | others).record(*INSTALLED)
+    packages = project.venv.packages
+    shutil.rmtree(packages / "tool"), (packages / "single.py").unlink()
+    layouts.write(packages, distribution("tool", "1.0", "2") | {"single.py": "value = 2"})
+    layouts.write(packages, {"other/__pycache__/": ""})
+    assert project.run() == "2 2\n"
+    assert f"of {packages}/tool have changed" in project.obstacles["pack"]

@@ -9,6 +9,10 @@ from fastimport._core.stores.entries import SOURCE
 from fastimport._core.stores.journal import NOTE_MODULE, journal
 
 PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
+PYTHON_CHANGED = (
+    "it sealed the standard library of another build of Python, so that part is checked; "
+    "create the pack anew"
+)
 
 
 def packed_code(path: str) -> CodeType | None:
@@ -33,9 +37,13 @@ def pack_trouble() -> str | None:
         return None
     if pack.file.failure:
         return pack.file.failure
+    if pack.python_changed:
+        return PYTHON_CHANGED
     if pack.broken:
         entries = ", ".join(sorted(pack.broken))
-        return f"the names in {entries} have changed since they were sealed; create the pack anew"
+        return (
+            f"the contents of {entries} have changed since they were sealed; create the pack anew"
+        )
     if counters.pack_misses and not counters.pack_hits:
         return PACK_IS_IDLE
     return None

@@ -6,9 +6,10 @@ from fastimport._core.stock.names import FROZEN_CODE, external
 from fastimport._core.stores.entries import FORMAT, digest
 
 # Taken as we load, since a mock that is there at the first compile would spoil all later keys.
-BUILD = (FORMAT, external.MAGIC_NUMBER, sys.version, sys.flags.optimize)
+VERSION = sys.version
+BUILD = (FORMAT, external.MAGIC_NUMBER, VERSION, sys.flags.optimize)
 PYC_KIND = (BUILD[1], BUILD[3])  # all that a .pyc is tied to
-RELEASE = f"{BUILD[2].partition(' ')[0]}{'-' * bool(BUILD[3])}{'O' * BUILD[3]}"
+RELEASE = f"{VERSION.partition(' ')[0]}{'-' * bool(BUILD[3])}{'O' * BUILD[3]}"
 
 identities: list[bytes] = []
 

@@ -3,13 +3,14 @@
 import sys
 
 from fastimport._core.stock.names import STANDARD_LIBRARY
-from fastimport._core.stores.identity import PYC_KIND, RELEASE
+from fastimport._core.stores.identity import PYC_KIND, RELEASE, VERSION
 from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt
 from fastimport._core.system.files import APPEND, with_file, write_all
 
 RECORDING_VARIABLE = "FASTIMPORT_RECORDING"
 # A note is one of these words, a space, its text and a NUL.
 NOTE_PYTHON = "python"  # the release and the executable
+NOTE_BUILD = "build"  # sys.version
 NOTE_STDLIB = "stdlib"
 NOTE_PYC = "pyc"  # how the name of a .pyc file ends
 NOTE_PATH_ENTRY = "path"  # a directory on sys.path
@@ -36,6 +37,7 @@ class Journal:
         self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
         level = f".opt-{PYC_KIND[1]}" if PYC_KIND[1] else ""
         self.note(NOTE_PYC, f".{sys.implementation.cache_tag}{level}.pyc")
+        self.note(NOTE_BUILD, VERSION)
         self.note(NOTE_STDLIB, STANDARD_LIBRARY)
 
     def note(self, word: str, text: object) -> None:

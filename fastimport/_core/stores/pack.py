@@ -5,8 +5,10 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.state import state
 from fastimport._core.stock.modules import outermost_import
+from fastimport._core.stock.names import LANDMARK, STANDARD_LIBRARY
 from fastimport._core.stock.pyc import pycache_name
 from fastimport._core.stores.entries import BUNDLE, Store, key_for
+from fastimport._core.stores.identity import RELEASE, VERSION
 from fastimport._core.stores.pack_file import PackFile
 from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt, system
 from fastimport._core.system.calls import file_stamp
@@ -79,6 +81,23 @@ class Recorded:
         self.with_pyc = set(names_in(record[5][1] if record[5:] else b""))
         self.pycache_checked: object = None  # the import during which that stamp last matched
         self.guarded = 0  # the generation in which its names last matched
+        self.touched = False  # It is a path entry in which names have been made anew since.
+
+    def is_standard_library(self) -> bool:
+        is_below = self.path.startswith(f"{STANDARD_LIBRARY}{SEPARATOR}")
+        return LANDMARK in self.names or (is_below and "site-packages" not in self.path)
+
+    def was_touched(self) -> bool:
+        """Say whether this is the very directory that was recorded, and was changed later."""
+        now = None if self.stamp is None else file_stamp(self.path, False)
+        return bool(now and self.stamp and now[3] == self.stamp[3] and now[1] > self.stamp[1])
+
+    def is_original(self) -> bool:
+        """Say whether a package has not been reinstalled. Gaining a __pycache__ does not count."""
+        stamps = [(f"{self.path}{SEPARATOR}{name}", file[1]) for name, file in self.files.items()]
+        return has_stamp(self.path, self.stamp, False) or (
+            bool(stamps) and all(has_stamp(path, stamp, False) for path, stamp in stamps)
+        )
 
     def has_valid_pyc(self, name: str) -> bool:
         """Say whether a file, if it seems unchanged, is one that stock would not open."""
@@ -104,7 +123,8 @@ class Pack(Store):
         target = "/".join(["", *components(path, True)]) if SEPARATOR == "/" else path
         self.homes = list(dict.fromkeys([*homes_of(path), *homes_of(target), *self.index["homes"]]))
         self.directories: dict[str, Recorded] = {}
-        self.broken: set[str] = set()  # sealed path entries whose names have changed
+        self.broken: set[str] = set()  # sealed path entries and packages that have changed
+        self.python_changed = False  # The standard library is among those.
         self.heeded = 0  # how many of those a failed search has been repeated for
         self.stand_behind(None)
 
@@ -142,7 +162,26 @@ class Pack(Store):
         if directory.depth == UNSEALED:
             return False
         entry = self.directory(directory.entry)
-        return entry is not None and self.passes_guard(entry, None)
+        if entry is None or not self.passes_guard(entry, None):
+            return False
+        if directory is entry or not entry.touched:
+            return True
+        package = self.directory(directory.path.rsplit(SEPARATOR, directory.depth - 1)[0])
+        if package is None or package.path in self.broken:
+            return False
+        if package.guarded != state.generation and not package.is_original():
+            self.broken.add(package.path)
+            return False
+        package.guarded = state.generation
+        return True
+
+    def is_other_pythons(self, entry: Recorded) -> bool:
+        """Say whether an entry is a standard library that an upgrade may have changed."""
+        if self.index.get("build") == VERSION or not entry.is_standard_library():
+            return False
+        if "build" in self.index:
+            return True
+        return self.index["python"] != RELEASE or not has_stamp(entry.path, entry.stamp, False)
 
     def seals(self, path: str) -> bool:
         directory = self.directory(path)
@@ -164,9 +203,12 @@ class Pack(Store):
                 names = attempt(system.listdir, entry.path)
             except Refused:
                 names = [""]  # It matches nothing.
-        if self.differences(entry, names):
+        is_other_pythons = self.is_other_pythons(entry)
+        self.python_changed |= is_other_pythons
+        if is_other_pythons or self.differences(entry, names):
             self.broken.add(entry.path)
             return False
+        entry.touched = entry.was_touched()
         entry.guarded = state.generation
         return True
 
@@ -193,7 +235,7 @@ class Pack(Store):
         if directory is None or name not in directory.files or self.file.failure:
             return None
         location, stamp, expected = directory.files[name]
-        if unchecked or self.is_sealed(directory):
+        if unchecked or (self.is_sealed(directory) and not directory.touched):
             return self.file.piece(location)
         if stamp is not None and has_stamp(path, stamp, not directory.has_valid_pyc(name)):
             return self.file.piece(location)

@@ -206,6 +206,7 @@ class Builder:
         return {
             "kind": self.recording.kind,
             "python": self.recording.release,
+            "build": "\0".join(self.recording.noted("build")),  # Several match no interpreter.
             "homes": homes,
             "name": os.path.basename(self.path),
             "seal": self.seal,
