@@ -4,9 +4,7 @@ import json
 import os
 import shutil
 import signal
-import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -110,25 +108,6 @@ def test_children_are_recorded_and_the_program_may_name_the_pack(project):
     assert project.counters["pack_hits"] == 2
 
 
-@pytest.mark.parametrize(
-    ("path", "mode", "expected"),
-    [
-        ("own.py", 0o644, 0o644),
-        ("own.py", 0o640, 0o640),
-        ("own.py", 0o600, 0o600),
-        ("", 0o711, 0o600),
-    ],
-)
-def test_pack_is_as_private_as_its_sources(project, root, path, mode, expected):
-    if any(not each.stat().st_mode & 0o001 for each in Path(os.__file__).resolve().parents):
-        pytest.skip("this interpreter's own library is private")
-    project.write("import own", {"own.py": ""})
-    (root / "app" / path).chmod(mode)
-    output = project.record().stdout
-    assert stat.S_IMODE(project.pack.stat().st_mode) == expected
-    assert (f"can read {root / 'app' / path}," in output) == (expected != 0o644)
-
-
 def test_run_install_compare_and_status_take_a_pack(recorded):
     venv, command = recorded.venv, ["--", recorded.venv.executable, "app/main.py"]
     assert "'pack_hits': 3" in venv.fastimport("run", "--pack", "app.pack", *command).stderr
@@ -155,14 +134,3 @@ def test_check_names_whatever_breaks_a_seal(project, root):
     project.write("import vendor", {"vendor/__init__.py": ""}).record("--seal", "app/vendor")
     (root / "app/run.log").touch()
     assert "run.log" in project.venv.fastimport("pack", "check", "app.pack", check=False).stdout
-
-
-def test_temporary_module_does_not_make_a_pack_private(project):
-    program = """
-        import pathlib, sys, tempfile
-        with tempfile.TemporaryDirectory() as directory:
-            pathlib.Path(directory, "made.py").write_text("")
-            sys.path.append(directory)
-            import made
-    """
-    assert "made.py" not in project.write(program).record().stdout

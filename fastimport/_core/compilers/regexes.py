@@ -6,9 +6,10 @@ from fastimport._core.compilers.interception import Compiler, Interceptor
 from fastimport._core.counters import counters
 from fastimport._core.loading.compiling import current_bundle
 from fastimport._core.loading.warning_filters import noting_warnings
+from fastimport._core.stock.finders import is_absolute
 from fastimport._core.stock.names import FunctionType, ModuleType
 from fastimport._core.stores.bundles import REGEX
-from fastimport._core.stores.journal import NOTE_ORIGIN, journal
+from fastimport._core.stores.journal import journal
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
@@ -34,15 +35,15 @@ def may_warn(text: bytes, is_bytes: bool) -> bool:
     return b"[[" in text or b"(?(" in text or has_odd_name
 
 
-def is_literal(pattern: object) -> bool:
+def is_literal(pattern: object, key: bytes) -> bool:
     """Say whether a caller's source spells this out. Others may read a pack, and guess the rest."""
     try:
         frame = attempt(system._getframe)  # noqa: SLF001
         while frame is not None:
             code = attempt(getattr, frame, "f_code")
             literals = [each for each in code.co_consts if type(each) is type(pattern)]
-            if pattern in literals and not code.co_filename.startswith("<"):  # It has no file.
-                journal.note(NOTE_ORIGIN, code.co_filename)
+            if pattern in literals and is_absolute(code.co_filename):  # Else its file is unknown.
+                journal.note_origin(key, code.co_filename)
                 return True
             frame = frame.f_back
     except Refused:
@@ -101,7 +102,7 @@ class RegexCompile(Interceptor):
 
         counters.regex_misses += 1
         (result, arguments), warned = noting_warnings(self.translate, args, {})
-        if not warned and (not journal.on or is_literal(pattern)):
+        if not warned and (not journal.on or is_literal(pattern, bundle.key)):
             _, final_flags, code, *groups = arguments
             bundle.put(REGEX, text, (final_flags, list(map(int, code)), *groups))
         return result

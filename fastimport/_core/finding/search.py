@@ -35,7 +35,7 @@ from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import ExtensionFileLoader, FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
 from fastimport._core.stock.watch import finder_parts, hook_parts
-from fastimport._core.stores.journal import NOTE_MISSING, journal
+from fastimport._core.stores.journal import journal
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
 
@@ -136,7 +136,7 @@ def search(fullname: str, entries: list[object], target: "ModuleType | None") ->
             raise ImportError("spec missing loader")
         portions.extend(spec.submodule_search_locations)
     if not portions:
-        journal.note(NOTE_MISSING, fullname)
+        journal.note_missing(fullname)
     return namespace_spec(fullname, portions)
 
 

@@ -5,7 +5,7 @@ import sys
 from fastimport._core.counters import counters
 from fastimport._core.loading.warning_filters import insists_on, noting_warnings
 from fastimport._core.state import active
-from fastimport._core.stock.modules import current_import
+from fastimport._core.stock.modules import current_import, file_of
 from fastimport._core.stock.names import CodeType, SourceFileLoader
 from fastimport._core.stock.pyc import relocate
 from fastimport._core.stock.watch import compiler_parts
@@ -13,7 +13,7 @@ from fastimport._core.stores.bundles import Bundle, open_bundles
 from fastimport._core.stores.directory import Cache
 from fastimport._core.stores.entries import SOURCE, WARNED, Store, key_for
 from fastimport._core.stores.identity import build_identity, python_name
-from fastimport._core.stores.journal import NOTE_ORIGIN, journal
+from fastimport._core.stores.journal import journal
 from fastimport._core.system.borrowed import Refused, attempt, system
 
 TYPE_CHECKING = False
@@ -89,7 +89,7 @@ def code_key(source: object, context: bytes) -> bytes | None:
 def load_code(store: Store, key: bytes, filename: str, kind: int) -> CodeType | None:
     """Return stored code, or None if the caller must compile. Both are counted."""
     if kind != SOURCE:
-        journal.note(NOTE_ORIGIN, filename)
+        journal.note_origin(key, filename)
     code = code_from(store.read(key), filename, kind)
     if code is not None:
         counters.cache_hits += 1
@@ -137,6 +137,7 @@ def current_bundle(store: Store) -> Bundle | None:
             bundle = open_bundles[module] = Bundle(store, attempt(compiler_identity), module, lock)
         except Refused:
             return None
+        journal.note_origin(bundle.key, file_of(module))
     return bundle
 
 

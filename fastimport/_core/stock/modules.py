@@ -43,6 +43,12 @@ def current_import() -> "tuple[str, ref[object]] | None":
     return None
 
 
+def file_of(name: str) -> object:
+    """Return the __file__ of a module in sys.modules, without waking a lazy one."""
+    module = sys.modules.get(name)
+    return module.__dict__.get("__file__") if type(module) is ModuleType else None
+
+
 def is_from_source(spec: ModuleSpec) -> bool:
     """Say whether this is the spec of a .py file, as a finder has just made it."""
     return (

@@ -5,5 +5,7 @@ cdef class Journal:
     cdef set written
     cdef open(self, str directory)
     cdef note(self, str word, text)
+    cdef note_origin(self, bytes key, file)
+    cdef note_missing(self, str name)
 
 cdef Journal journal

@@ -2,9 +2,11 @@
 
 import sys
 
+from fastimport._core.stock.finders import is_absolute, join
+from fastimport._core.stock.modules import file_of
 from fastimport._core.stock.names import STANDARD_LIBRARY
 from fastimport._core.stores.identity import PYC_KIND, RELEASE, VERSION
-from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt
+from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused, attempt, system
 from fastimport._core.system.files import APPEND, with_file, write_all
 
 RECORDING_VARIABLE = "FASTIMPORT_RECORDING"
@@ -18,8 +20,9 @@ NOTE_DIRECTORY = "directory"
 NOTE_MODULE = "module"
 NOTE_METADATA = "metadata"  # a file that importlib.metadata looked for
 NOTE_ENTRY = "entry"  # the key of an entry in the cache
-NOTE_ORIGIN = "origin"  # a file whose text may show in an entry
-NOTE_MISSING = "missing"  # a top-level name that was not found
+NOTE_ORIGIN = "origin"  # an entry's key, and a file whose text may show in that entry
+NOTE_MISSING = "missing"  # a name that was not found
+NOTE_SCRIPT = "script"  # the file of __main__
 
 
 class Journal:
@@ -48,6 +51,19 @@ class Journal:
                 attempt(with_file, self.files[0], APPEND, 0o600, write_all, line)
             except (Refused, UnicodeError):
                 pass
+
+    def note_origin(self, key: bytes, file: object) -> None:
+        if self.on and type(file) is str:
+            try:  # The program may change its directory.
+                path = file if is_absolute(file) else join(attempt(system.getcwd), file)
+            except Refused:
+                path = ""
+            self.note(NOTE_ORIGIN, f"{key.hex()} {path}")
+
+    def note_missing(self, name: str) -> None:
+        if self.on:
+            self.note(NOTE_MISSING, name)
+            self.note(NOTE_SCRIPT, file_of("__main__"))
 
 
 journal = Journal()

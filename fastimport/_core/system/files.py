@@ -23,6 +23,17 @@ WILL_NEED = getattr(posix, "POSIX_FADV_WILLNEED", None)
 
 def components(path: str, follow_links: bool) -> list[str]:
     """Return the names that lead from the root to an absolute path."""
+    return walk(path, follow_links, [])
+
+
+def steps_to(path: str) -> list[str]:
+    """Return the real path of each directory and link on the way to a file, and of the file."""
+    steps: list[str] = []
+    walk(path if path.startswith("/") else f"{system.getcwd()}/{path}", True, steps)
+    return steps
+
+
+def walk(path: str, follow_links: bool, steps: list[str]) -> list[str]:
     names: list[str] = []
     pending = path.replace(SEPARATOR, "/").split("/")[::-1]
     links = 0 if follow_links and not WINDOWS else LINK_LIMIT
@@ -33,8 +44,9 @@ def components(path: str, follow_links: bool) -> list[str]:
         elif name and name != ".":
             names.append(name.lower() if WINDOWS else name)
             if links < LINK_LIMIT:
+                steps.append("/" + "/".join(names))
                 try:
-                    target = system.readlink("/" + "/".join(names))
+                    target = system.readlink(steps[-1])
                 except (OSError, ValueError):
                     continue
                 links += 1
@@ -105,24 +117,23 @@ def read_ahead(descriptor: int, start: int, end: int) -> None:
             return
 
 
-def audience(source: str, group: int | None, seen: dict[str, tuple[int, bool]]) -> int:
-    """Return the read bits for a copy of a file, so that it shows nobody anything new.
+def audience(source: str, group: int | None, seen: dict[str, int]) -> int:
+    """Return the read bits for a copy of a file and of its path, that show nobody anything new.
 
     *seen* keeps what was learnt of each path, for further calls with the same *group*.
     """
-    bits, path = 0o044, ""
-    names = components(source if source.startswith("/") else f"{system.getcwd()}/{source}", True)
-    for name in names:
-        path = f"{path}/{name}"
+    bits = 0o044
+    for path in steps_to(source):
         if path not in seen:
-            status = system.stat(path)
+            try:
+                status = system.lstat(path)
+            except NotADirectoryError:  # The rest of the way is inside an archive.
+                break
             is_directory = status.st_mode & 0o170000 == 0o040000
             # A directory must be searchable, and the file itself readable.
             allowed = readers(status.st_mode << 2 * is_directory, status.st_gid == group)
-            seen[path] = (0 if has_access_list(path) else allowed, is_directory)
-        bits &= seen[path][0]
-        if not seen[path][1]:  # If the path goes on, this is an archive.
-            break
+            seen[path] = 0 if has_access_list(path) else allowed
+        bits &= seen[path]
     return bits
 
 

@@ -3,6 +3,7 @@
 import io
 import marshal
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -50,6 +51,18 @@ def pycache_of(source: str) -> str:
     return os.path.join(os.path.dirname(source), "__pycache__")
 
 
+def file_behind(path: str) -> str | None:
+    """Return the file itself or the archive that holds it, unless that is gone."""
+    while not os.path.exists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return path if os.path.isfile(path) else None
+
+
+def spelled_in(source: bytes, names: list[str]) -> frozenset[str]:
+    words = set(re.findall(rb"\w+", source))
+    return frozenset(name for name in names if words.issuperset(os.fsencode(name).split(b".")))
+
+
 def in_order_of_use(recording: Recording) -> list[Item]:
     items = []
     for word, text in recording.notes:
@@ -83,13 +96,18 @@ class Builder:
             for name in self.directories[directory].links
             if not self.trees.is_promised(link := os.path.join(directory, name))
         }
+        self.guards = len({path.rsplit(os.sep, depth)[0] for path, depth in self.depths.items()})
+        # Nobody can tell who was allowed to read a file that is gone, so its entries stay out.
+        origins = {key: list(map(file_behind, each)) for key, each in recording.origins().items()}
+        self.origins = {key: list(filter(None, each)) for key, each in origins.items() if all(each)}
         self.contents = self.modules() | self.metadata() | self.entries(scratch)
         self.with_pyc = set(filter(self.has_valid_pyc, self.files("module")))
+        self.missing, self.scripts = self.missing_names()
 
     def has_valid_pyc(self, source: str) -> bool:
         """Say whether the recorded interpreter would go by this file's size and mtime alone."""
         stamp, pycache = self.seen[source].stamp, self.seen.get(pycache_of(source))
-        name = os.path.basename(source).rpartition(".")[0] + self.recording.noted("pyc")[0]
+        name = os.path.basename(source).rpartition(".")[0] + "".join(self.recording.noted("pyc"))
         if stamp is None or pycache is None or name not in pycache.names:
             return False
         numbers = (0, stamp[1] // SECOND, stamp[0])
@@ -141,17 +159,39 @@ class Builder:
     def entries(self, scratch: str) -> dict[Item, bytes]:
         """Return the cache's entries, other than those for plain source files."""
         cache = _core.CACHE.open(scratch)
-        bodies = {key: cache.read(bytes.fromhex(key)) for key in self.recording.noted("entry")}
+        bodies = {key: cache.read(bytes.fromhex(key)) for key in self.origins}
         return {
             ("entry", key): bytes(body)
             for key, body in bodies.items()
             if body and body[0] not in SOURCE_KINDS
         }
 
-    def origins(self) -> list[str]:
-        """Return each file and directory that shows through the pack."""
-        files = [text for word, text in self.contents if word != "entry"]
-        return [*self.directories, *files, *self.recording.noted("origin")]
+    def missing_names(self) -> tuple[frozenset[str], list[str]]:
+        """Return the failed imports that source files spell out, and the scripts among those files.
+
+        Any other name may have come from the environment, or from a secret.
+        """
+        if self.guards <= _core.FEW_GUARDS:  # Only a longer path has a use for them.
+            return frozenset(), []
+        public = " ".join([*sys.stdlib_module_names, "sitecustomize usercustomize"]).encode()
+        modules = [self.seen[text].content for word, text in self.contents if word == "module"]
+        names = spelled_in(b" ".join([public, *modules]), self.recording.noted("missing"))
+        scripts = []
+        for path, seen in snapshot(self.recording.noted("script")).items():
+            if more := spelled_in(seen.content, self.recording.noted("missing")) - names:
+                names |= more
+                scripts.append(path)
+        return names, scripts
+
+    def shown(self) -> list[str]:
+        """Return each file and directory whose name or content is in the pack."""
+        files = [
+            path
+            for word, text in self.contents
+            for path in (self.origins[text] if word == "entry" else [text])
+        ]
+        roots = list(filter(os.path.isabs, self.seal)) if isinstance(self.seal, list) else []
+        return [*self.directories, *files, *self.scripts, *roots]
 
     def record_of(self, path: str, files: list[Item], locate: Callable[[Item], bytes]) -> bytes:
         seen = self.directories[path]
@@ -194,7 +234,11 @@ class Builder:
         )
 
     def index(self, locations: dict[Item, bytes]) -> dict[str, object]:
-        homes = _core.homes_of(self.path)
+        homes = [
+            home
+            for home in _core.homes_of(self.path)
+            if any(_core.name_in_pack(path.rstrip(os.sep), home) for path in self.directories)
+        ]
 
         def name_of(path: str) -> str:
             path = path.rstrip(os.sep)
@@ -210,8 +254,8 @@ class Builder:
             "homes": homes,
             "name": os.path.basename(self.path),
             "seal": self.seal,
-            "guards": len({path.rsplit(os.sep, depth)[0] for path, depth in self.depths.items()}),
-            "missing": frozenset(self.recording.noted("missing")),
+            "guards": self.guards,
+            "missing": self.missing,
             "counts": {word: counts[word] for word in ("module", "directory", "metadata", "entry")},
             "directories": {
                 name_of(text): at for (word, text), at in locations.items() if word == "directory"

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import stat
 import sys
 import tempfile
 from argparse import Namespace
@@ -13,6 +12,7 @@ from fastimport.cli import Failure
 from fastimport.cli.output import print_advice
 from fastimport.cli.pack.building import Builder
 from fastimport.cli.pack.inspection import print_summary, summary
+from fastimport.cli.pack.privacy import allowed_readers
 from fastimport.cli.pack.recording import record
 
 
@@ -30,40 +30,31 @@ def check_destination(path: Path) -> None:
         raise Failure(f"{path} exists and is not a pack; delete it, or choose another name")
 
 
-def allowed_readers(origins: list[str], group: int | None) -> tuple[int, str | None]:
-    """Return the read bits that show nobody anything new, and the first path that took one."""
-    bits, culprit, seen = 0o044, None, dict[str, tuple[int, bool]]()
-    for path in origins:
-        try:
-            allowed = _core.audience(path, group, seen)
-            if os.path.isdir(path):  # Its names show too, which takes more than searching it.
-                status = os.stat(path)
-                allowed &= _core.readers(status.st_mode, status.st_gid == group)
-        except OSError:
-            allowed = 0
-        if bits & ~allowed:
-            bits, culprit = bits & allowed, path
-    return bits, culprit
-
-
-def write_whole(path: Path, parts: list[bytes], origins: list[str]) -> str | None:
-    """Write a file whole or not at all. Return the origin that limits its readers, if one does."""
+def write_whole(path: Path, parts: list[bytes], shown: list[str]) -> str | None:
+    """Write a file whole or not at all. Return the path that limits its readers, if one does."""
     descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.fip-", dir=path.parent)
     try:
         with open(descriptor, "wb") as file:
+            culprit = limit_readers(temporary, shown) if os.name == "posix" else None
             file.writelines(parts)
             file.flush()
             os.fsync(descriptor)
-        bits, culprit = 0, None
-        if os.name == "posix":
-            group = None if _core.has_access_list(temporary) else os.stat(temporary).st_gid
-            bits, culprit = allowed_readers(origins, group)
-        os.umask(umask := os.umask(0o077))
-        os.chmod(temporary, stat.S_IRUSR | stat.S_IWUSR | bits & ~umask)
         os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+    return culprit
+
+
+def limit_readers(file: str, shown: list[str]) -> str | None:
+    bits, culprit = allowed_readers(shown, file)
+    os.umask(umask := os.umask(0o077))
+    os.chmod(file, 0o600 | bits & ~umask)
+    if os.stat(file).st_mode & 0o044 & ~bits:
+        raise Failure(
+            f"not all users can read {culprit}, but the mount of {os.path.dirname(file)} would "
+            "show them the pack; write it to another file system"
+        )
     return culprit
 
 
@@ -74,7 +65,7 @@ def create(options: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="fastimport-", ignore_cleanup_errors=True) as scratch:
         recording, *others = record(options.command, scratch)
         builder = Builder(recording, scratch, options.output, options.seal)
-    culprit = write_whole(path, builder.parts(), builder.origins())
+    culprit = write_whole(path, builder.parts(), builder.shown())
     print_summary(summary(_core.Pack(options.output)))
 
     advice = [

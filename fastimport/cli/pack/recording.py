@@ -20,6 +20,13 @@ class Recording:
     def noted(self, word: str) -> list[str]:
         return [text for each, text in self.notes if each == word]
 
+    def origins(self) -> dict[str, list[str]]:
+        """Return the files whose text may show in each cache entry, by the entry's key."""
+        found: dict[str, list[str]] = {}
+        for key, _, path in (text.partition(" ") for text in self.noted("origin")):
+            found.setdefault(key, []).append(path)
+        return found
+
     @property
     def release(self) -> str:
         return self.noted("python")[0].partition(" ")[0]

@@ -1,0 +1,35 @@
+"""Who may read a pack: only those who could already read all that shows in it."""
+
+import os
+from collections.abc import Iterator
+
+from fastimport import _core
+
+
+def limits(shown: list[str], home: str, group: int | None) -> Iterator[tuple[str, int]]:
+    """Yield each path that matters, with the read bits that admit nobody whom it keeps out."""
+    seen: dict[str, int] = {}
+    known = set(_core.steps_to(home))  # Whoever finds the pack knows these names.
+    listed = set()
+    for path in shown:
+        try:
+            yield path, _core.audience(path, group, seen)
+            # A name is known only to those who can list its directory, which searching is not.
+            holders = [os.path.dirname(step) for step in _core.steps_to(path) if step not in known]
+            for directory in holders + [path] * os.path.isdir(path):
+                if directory not in listed:
+                    listed.add(directory)
+                    status = os.stat(directory)
+                    yield directory, _core.readers(status.st_mode, status.st_gid == group)
+        except OSError:
+            yield path, 0
+
+
+def allowed_readers(shown: list[str], pack: str) -> tuple[int, str | None]:
+    """Return the read bits for the file *pack*, and the last path that took one away."""
+    group = None if _core.has_access_list(pack) else os.stat(pack).st_gid
+    bits, culprit = 0o044, None
+    for path, allowed in limits(shown, os.path.dirname(pack), group):
+        if bits & ~allowed:
+            bits, culprit = bits & allowed, path
+    return bits, culprit
