@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -12,6 +14,7 @@ from tests import layouts
 from tests.packs import distribution, edit_in_secret
 
 pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The rest of it is the same.
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1)); import csv"
 
 
 @pytest.fixture
@@ -64,6 +67,8 @@ def test_check_reads_the_whole_pack(project):
         (["-o", "app.pack"], 2, "no command"),
         (["-o", "app.pack", "--seal", "instaled", "--", "true"], 2, "not a directory"),
         (["-o", "app/main.py", "--", "true"], 1, "not a pack"),
+        (["-o", "fips.txt", "--", "true"], 1, "not a pack"),
+        (["-o", "app.pack", "--", sys.executable, "-c", FULL_DISK], 1, "TMPDIR"),
         (["-o", "absent/app.pack", "--", "true"], 1, "cannot write"),
     ],
 )
@@ -71,6 +76,7 @@ def test_failure_changes_nothing(recorded, root, arguments, exit_code, cause):
     def state():
         return sorted(os.listdir()), recorded.pack.read_bytes(), (root / "app/main.py").read_text()
 
+    (root / "fips.txt").write_text("fips mode is on")
     before = state()
     process = recorded.venv.fastimport("pack", "create", *arguments, check=False)
     assert process.returncode == exit_code and cause in process.stderr
@@ -134,3 +140,38 @@ def test_check_names_whatever_breaks_a_seal(project, root):
     project.write("import vendor", {"vendor/__init__.py": ""}).record("--seal", "app/vendor")
     (root / "app/run.log").touch()
     assert "run.log" in project.venv.fastimport("pack", "check", "app.pack", check=False).stdout
+
+
+def test_file_that_the_command_writes_under_the_packs_name_is_kept(project):
+    process = project.write("open('app.pack', 'w').write('results')").record(check=False)
+    assert process.returncode == 1 and project.pack.read_text() == "results"
+
+
+DAEMON = """
+    import os, time
+    if os.fork() or os.setsid() or os.fork():
+        os._exit(0)
+    os.closerange(0, 3)
+    time.sleep(0.5)
+    import late
+    time.sleep({})
+"""
+
+
+@pytest.mark.parametrize("seconds", [0, 30])
+def test_daemon_is_waited_for_while_it_imports(project, seconds):
+    output = project.write(DAEMON.format(seconds), {"late.py": ""}).record().stdout
+    running = re.findall(r"left a process running \(number (\d+)", output)
+    for number in running:
+        os.kill(int(number), signal.SIGKILL)
+    assert "1 module\n" in output and len(running) == bool(seconds)
+
+
+def test_empty_pack_is_pointed_out(project):
+    assert "holds no module" in project.write("").record().stdout
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_process_that_gives_up_root_says_that_it_is_not_recorded(project):
+    process = project.write("import os; os.setuid(65534); import own", {"own.py": ""}).record()
+    assert process.stderr.count("fastimport: cannot record this process") == 1

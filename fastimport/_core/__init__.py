@@ -25,7 +25,7 @@ from fastimport._core.parsing import absolute_path, complain, is_vetoed, switch
 from fastimport._core.settings import CACHE, FROZEN, PACK, SETTINGS
 from fastimport._core.stores.entries import kinds_in
 from fastimport._core.stores.identity import PYC_KIND, python_name
-from fastimport._core.stores.journal import RECORDING_VARIABLE
+from fastimport._core.stores.journal import RECORDING_VARIABLE, WHOLE_MARK
 from fastimport._core.stores.pack import (
     FEW_GUARDS,
     PTH_NAME,
@@ -36,7 +36,7 @@ from fastimport._core.stores.pack import (
     homes_of,
     name_in_pack,
 )
-from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, pack_parts
+from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, looks_like_pack, pack_parts
 from fastimport._core.system.files import audience, has_access_list, readers, stamp_of, steps_to
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
@@ -50,4 +50,4 @@ __all__ += ["PACK_IS_IDLE", "PTH_NAME", "kinds_in", "other_pythons", "python_nam
 __all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack", "audience"]
 __all__ += ["content_hash", "has_access_list", "has_content", "homes_of", "location_of"]
 __all__ += ["name_in_pack", "names_a_codec", "pack_parts", "readers", "stamp_of"]
-__all__ += ["FEW_GUARDS", "steps_to"]
+__all__ += ["FEW_GUARDS", "WHOLE_MARK", "looks_like_pack", "steps_to"]

@@ -88,7 +88,10 @@ def follow_variables() -> None:
 def while_recording() -> dict[str, object]:
     """Under `fastimport pack create`, open its journal, and return the settings that it needs."""
     directory = variable(RECORDING_VARIABLE)
-    if not directory or not system.access(directory, 2):  # The recording may be over.
+    if not directory or not system.access(directory, 0):  # The recording may be over.
+        return {}
+    if not system.access(directory, 2):
+        complain("cannot record this process, since it runs as another user")
         return {}
     journal.open(directory)
     return {"cache": directory, "pack": None}

@@ -142,6 +142,7 @@ class Cache(Store):
             attempt(self.write_file, key, data, source, attempt(system.urandom, 8))
         except Refused as refusal:
             self.failure = f"cannot write to {self.directory}: {refusal.args[0]!r}"
+            journal.report_loss(refusal)
             return False
         self.failure = None
         return True

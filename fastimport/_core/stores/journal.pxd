@@ -5,6 +5,8 @@ cdef class Journal:
     cdef set written
     cdef open(self, str directory)
     cdef note(self, str word, text)
+    cdef write(self, str word, str text)
+    cdef report_loss(self, refusal)
     cdef note_origin(self, bytes key, file)
     cdef note_missing(self, str name)
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from fastimport._core.parsing import complain
 from fastimport._core.stock.finders import is_absolute, join
 from fastimport._core.stock.modules import file_of
 from fastimport._core.stock.names import STANDARD_LIBRARY
@@ -10,8 +11,10 @@ from fastimport._core.system.borrowed import FILE_NAME_CODEC, SEPARATOR, Refused
 from fastimport._core.system.files import APPEND, with_file, write_all
 
 RECORDING_VARIABLE = "FASTIMPORT_RECORDING"
+WHOLE_MARK = "whole"  # a file that is removed when something goes unrecorded
 # A note is one of these words, a space, its text and a NUL.
 NOTE_PYTHON = "python"  # the release and the executable
+NOTE_PROCESS = "process"
 NOTE_BUILD = "build"  # sys.version
 NOTE_STDLIB = "stdlib"
 NOTE_PYC = "pyc"  # how the name of a .pyc file ends
@@ -44,12 +47,29 @@ class Journal:
         self.note(NOTE_STDLIB, STANDARD_LIBRARY)
 
     def note(self, word: str, text: object) -> None:
-        if self.on and type(text) is str and "\0" not in text and (word, text) not in self.written:
+        if self.on and type(text) is str and "\0" not in text:
+            self.write(NOTE_PROCESS, str(system.getpid()))  # It changes with each fork.
+            self.write(word, text)
+
+    def write(self, word: str, text: str) -> None:
+        if (word, text) not in self.written:
             self.written.add((word, text))
             try:
                 line = f"{word} {text}\0".encode(*FILE_NAME_CODEC)
                 attempt(with_file, self.files[0], APPEND, 0o600, write_all, line)
-            except (Refused, UnicodeError):
+            except UnicodeError:
+                pass  # No file has such a name.
+            except Refused as refusal:
+                self.report_loss(refusal)
+
+    def report_loss(self, refusal: Refused) -> None:
+        """Keep `pack create` from making a pack of a part. Removing works on a full disk too."""
+        if self.on and type(refusal.args[0]) is not FileNotFoundError:  # Or the recording is over.
+            directory = self.files[0].rpartition(SEPARATOR)[0]
+            complain(f"cannot record this process in {directory}: {refusal.cause()}")
+            try:
+                attempt(system.unlink, join(directory, WHOLE_MARK))
+            except Refused:
                 pass
 
     def note_origin(self, key: bytes, file: object) -> None:

@@ -38,8 +38,9 @@ def pack_parts(index: bytes, pieces: list[bytes]) -> list[bytes]:
     return [PACK_FORMAT, digest(b"", checked), head, *pieces]
 
 
-def cause_of(refusal: Refused) -> str:
-    return getattr(refusal.args[0], "strerror", None) or repr(refusal.args[0])
+def looks_like_pack(head: bytes) -> bool:
+    """Say whether a file that starts like this is, or once was, a pack of some version."""
+    return head[:3] == PACK_FORMAT[:3] and b"\0" < head[3:4] < b"\t"  # No text goes on like that.
 
 
 class PackFile:
@@ -54,7 +55,7 @@ class PackFile:
             self.index: dict[str, Any] = attempt(system.loads, memoryview(head)[HEADER:])
         except Refused as refusal:
             kind = type(refusal.args[0]) if isinstance(refusal.args[0], OSError) else OSError
-            raise kind(f"pack {path!r}: {cause_of(refusal)}") from None
+            raise kind(f"pack {path!r}: {refusal.cause()}") from None
         self.window = (0, head)
 
     def read_head(self, descriptor: int) -> bytes:
@@ -64,7 +65,7 @@ class PackFile:
         if not WINDOWS and self.is_anyones(status):
             raise PermissionError(0, "any user could have written it; use chmod o-w, or move it")
         head = read_exactly(descriptor, min(HEAD, status.st_size))
-        if head[:3] != PACK_FORMAT[:3]:
+        if not looks_like_pack(head):
             raise OSError(0, "it is not a pack; `fastimport pack create` makes one")
         if head[3:4] > PACK_FORMAT[3:]:
             raise OSError(0, "its format is that of a later fastimport; upgrade, or create it anew")
@@ -96,7 +97,7 @@ class PackFile:
             try:
                 data = attempt(with_file, self.path, READ, 0, self.read_window, offset, width)
             except Refused as refusal:
-                self.failure = f"pack {self.path!r} could no longer be read: {cause_of(refusal)}"
+                self.failure = f"pack {self.path!r} could no longer be read: {refusal.cause()}"
                 return None
             start = offset
             self.window = (start, data)

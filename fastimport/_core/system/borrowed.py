@@ -24,8 +24,8 @@ posix = sys.modules["nt" if WINDOWS else "posix"]
 # also patch every global that holds such a function. Nobody looks in here.
 system: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assignment]
 BORROWED = (
-    (posix, "access close fstat getcwd getegid geteuid listdir listxattr lseek lstat mkdir open"),
-    (posix, "posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
+    (posix, "access close fstat getcwd getegid geteuid getpid listdir listxattr lseek lstat mkdir"),
+    (posix, "open posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
     (sys, "_getframe audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
     (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin find_frozen is_builtin"),
@@ -48,6 +48,9 @@ def borrow_functions() -> str | None:
 
 class Refused(Exception):
     """The system, or an audit hook, did not let us do something that stock would not do."""
+
+    def cause(self) -> str:
+        return getattr(self.args[0], "strerror", None) or repr(self.args[0])
 
 
 def attempt(action: "Callable[..., Result]", *arguments: object) -> "Result":

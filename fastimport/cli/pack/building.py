@@ -17,6 +17,7 @@ from fastimport.cli.pack.snapshot import SECOND, snapshot
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
 SOURCE_KINDS = (0, 1)  # the first byte of an entry for a source file
+LARGEST_FILE = 1 << 30  # A piece's size has 32 bits.
 NOWHERE = _core.location_of(0, b"")
 
 Item = tuple[str, str]  # a note's word, and the path or key that it names
@@ -124,6 +125,7 @@ class Builder:
             for each, text in self.items
             if each == word and text in self.seen and os.path.isfile(text)
             if plain(os.path.dirname(text)) in self.directories and text not in self.linked_in
+            if len(self.seen[text].content) <= LARGEST_FILE
         }
 
     def seal_directories(self) -> dict[str, int]:

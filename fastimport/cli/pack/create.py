@@ -24,7 +24,7 @@ def check_destination(path: Path) -> None:
         )
     if path.is_file():
         with path.open("rb") as file:
-            if _core.PACK_FORMAT.startswith(file.read(3)):
+            if not (head := file.read(4)) or _core.looks_like_pack(head):
                 return
     if path.exists():
         raise Failure(f"{path} exists and is not a pack; delete it, or choose another name")
@@ -63,15 +63,24 @@ def create(options: Namespace) -> int:
     check_destination(path)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # to clean up
     with tempfile.TemporaryDirectory(prefix="fastimport-", ignore_cleanup_errors=True) as scratch:
-        recording, *others = record(options.command, scratch)
+        (recording, *others), running = record(options.command, scratch)
         builder = Builder(recording, scratch, options.output, options.seal)
+    check_destination(path)  # The command may have made a file of that name.
     culprit = write_whole(path, builder.parts(), builder.shown())
-    print_summary(summary(_core.Pack(options.output)))
+    pack = _core.Pack(options.output)
+    print_summary(report := summary(pack))
 
     advice = [
         f"The command also ran Python {other.release}, which this pack does not serve."
         for other in others
     ]
+    if running:
+        advice.append(
+            f"The command left a process running (number {running[0]}), and the pack lacks what "
+            "that imports from now on. To record a server, keep it in the foreground."
+        )
+    if not report["modules"]:
+        advice.append("The pack holds no module, since the command imported none from a .py file.")
     if culprit:
         advice.append(f"Not all users can read {culprit}, so neither can they read the pack.")
     if options.seal and not builder.depths:

@@ -1,6 +1,8 @@
 """Running a command, and reading what its Python processes noted down."""
 
+import contextlib
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from fastimport import _core
 from fastimport.cli import Failure
 from fastimport.cli.commands import run_once, undo_locale_coercion
 from fastimport.cli.environment import BOOT, environment
+
+QUIET_SECONDS, MOST_SECONDS = 3, 60  # to wait for processes that outlive the command
 
 
 @dataclass
@@ -44,19 +48,69 @@ def read_journal(path: Path) -> Recording:
     return Recording((bytes.fromhex(magic), int(optimize)), theirs)
 
 
-def record(command: list[str], directory: str) -> list[Recording]:
-    """Return a recording for each kind of interpreter, that with the most modules first."""
+def still_running(directory: str) -> list[str]:
+    """Return the numbers of the command's processes that are alive. Only Linux can tell."""
+    variable = os.fsencode(f"{_core.RECORDING_VARIABLE}={directory}\0")
+    # A process that sets its title overwrites its environment.
+    noted = {number for each in read_journals(directory) for number in each.noted("process")}
+    found = []
+    for number in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with contextlib.suppress(OSError):
+            variables = Path("/proc", number, "environ").read_bytes()  # A zombie has none.
+            if variable in variables or (variables and number in noted):
+                found.append(number)
+    return found
+
+
+def wait_for_daemons(directory: str) -> list[str]:
+    """Wait while processes that the command has left behind import. Return those that live on."""
+    start = last_news = time.monotonic()
+    size, running = 0, []
+    with contextlib.suppress(KeyboardInterrupt):
+        # Twice, since a daemon forks and exits, and one look could miss both processes.
+        while running := still_running(directory) or still_running(directory):
+            before, size = size, sum(each.stat().st_size for each in journals(directory))
+            now = time.monotonic()
+            last_news = now if size != before else last_news
+            if now > min(last_news + QUIET_SECONDS, start + MOST_SECONDS):
+                break
+            time.sleep(0.05)
+    return running
+
+
+def journals(directory: str) -> list[Path]:
+    return list(Path(directory).glob("*.journal"))
+
+
+def read_journals(directory: str) -> list[Recording]:
+    return list(map(read_journal, journals(directory)))
+
+
+def record(command: list[str], directory: str) -> tuple[list[Recording], list[str]]:
+    """Return a recording for each kind of interpreter, and the processes that are still running.
+
+    The recording with the most modules comes first.
+    """
     if _core.is_vetoed():
         raise Failure("FASTIMPORT=0 is set, so nothing would be recorded; unset it")
     undo_locale_coercion()
     variables = environment({"cache": None, "pack": None})
-    if exit_code := run_once(command, variables | {_core.RECORDING_VARIABLE: directory}):
+    variables |= {_core.RECORDING_VARIABLE: directory, "FASTIMPORT_CACHE_SIZE": "1T"}
+    mark = Path(directory, _core.WHOLE_MARK)
+    mark.touch()
+    if exit_code := run_once(command, variables):
         reason = f"the command failed with exit code {exit_code}; no pack was written"
         raise Failure(reason, exit_code)
-    recordings = list(map(read_journal, Path(directory).glob("*.journal")))
+    running = wait_for_daemons(directory)
+    recordings = [each for each in read_journals(directory) if each.noted("python")]
+    if not mark.exists():
+        raise Failure(
+            f"the command could not write all its notes to {os.path.dirname(directory)}, so no "
+            "pack was written. If that disk is full, name another directory in TMPDIR"
+        )
     if not recordings:
         raise Failure(
             "no Python process was recorded, so no pack was written. It needs CPython 3.11 to "
             "3.15, started without -E, -I or -S"
         )
-    return sorted(recordings, key=lambda each: -len(each.noted("module")))
+    return sorted(recordings, key=lambda each: -len(each.noted("module"))), running
