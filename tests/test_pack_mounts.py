@@ -78,3 +78,40 @@ def test_module_that_a_package_writes_as_it_loads_is_found(project, root):
     project.write(program, {"p/__init__.py": package}).record()
     settings = {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack, "MAKE": "1"}
     assert project.venv.python("app/main.py", **settings).stdout == "True\n"
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, os.link])
+def test_pack_that_must_read_every_source_says_so(project, root, copy):
+    own = {f"m{n}.py": "" for n in range(12)}
+    project.write("[__import__(f'm{n}') for n in range(12)]", own)
+    assert "slower" not in project.record().stdout
+    project.run()
+    assert project.obstacles == {}
+    shutil.copytree(root / "app", root / "copy/app", copy_function=copy)
+    project.root, project.pack = root / "copy", shutil.copy(project.pack, root / "copy")
+    project.run()
+    assert project.counters["pack_hits"] == 12
+    reason = project.obstacles["pack"]
+    assert reason.startswith("12 source files have to be read")
+    assert reason in project.venv.fastimport("pack", "check", project.pack).stdout
+    assert reason in project.venv.fastimport("status", FASTIMPORT_PACK=project.pack).stdout
+
+
+def test_mount_that_shows_mode_777_is_named(project, root):
+    project.write("import own", {"own.py": ""}).record()
+    shutil.copy(project.pack, layouts.write(root / "server", {"./": ""}))
+    with mounts.mirror(root / "mount", root / "server", "--perms=a+rwx"):
+        project.pack = root / "mount/app.pack"
+        project.run(FASTIMPORT_CACHE="mount/cache")
+        refusals = [*project.complaints, project.record(check=False).stderr]
+    assert [("mode 777" in each, "file_mode=" in each) for each in refusals] == [(True, True)] * 3
+
+
+def test_cache_keeps_private_code_off_a_mount_that_shows_all(project, root):
+    project.write("import public, secret", {"public.py": "'open'", "secret.py": "'hunter2'"})
+    (root / "app/secret.py").chmod(0o600)
+    with mounts.mirror(root / "mount", layouts.write(root / "server", {"./": ""}), "--perms=a+rX"):
+        project.run(FASTIMPORT_PACK="none", FASTIMPORT_CACHE="mount")
+    stored = b"".join(path.read_bytes() for path in root.glob("server/*/*"))
+    assert b"open" in stored and b"hunter2" not in stored
+    assert "private entry" in project.obstacles["cache"]

@@ -20,7 +20,7 @@ from fastimport._core.finding.finder import FastFinder
 from fastimport._core.late_path import late_entries
 from fastimport._core.loading.bytecode import has_valid_pyc
 from fastimport._core.loading.compiling import names_a_codec, other_pythons, warm
-from fastimport._core.loading.packed import PACK_IS_IDLE
+from fastimport._core.loading.packed import PACK_IS_IDLE, PYTHON_CHANGED, lost_gain
 from fastimport._core.parsing import absolute_path, complain, is_vetoed, switch
 from fastimport._core.settings import CACHE, FROZEN, PACK, SETTINGS
 from fastimport._core.stores.entries import kinds_in
@@ -33,11 +33,19 @@ from fastimport._core.stores.pack import (
     Pack,
     content_hash,
     has_content,
+    has_stamp,
     homes_of,
     name_in_pack,
 )
 from fastimport._core.stores.pack_file import PACK_FORMAT, location_of, looks_like_pack, pack_parts
-from fastimport._core.system.files import audience, has_access_list, readers, stamp_of, steps_to
+from fastimport._core.system.files import (
+    OPEN_MOUNT,
+    audience,
+    has_access_list,
+    readers,
+    stamp_of,
+    steps_to,
+)
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 # For start-up:
@@ -51,3 +59,4 @@ __all__ += ["PACK_FORMAT", "PYC_KIND", "RECORDING_VARIABLE", "UNSEALED", "Pack",
 __all__ += ["content_hash", "has_access_list", "has_content", "homes_of", "location_of"]
 __all__ += ["name_in_pack", "names_a_codec", "pack_parts", "readers", "stamp_of"]
 __all__ += ["FEW_GUARDS", "WHOLE_MARK", "looks_like_pack", "steps_to"]
+__all__ += ["OPEN_MOUNT", "PYTHON_CHANGED", "has_stamp", "lost_gain"]

@@ -150,8 +150,9 @@ class PackSetting(PathSetting):
     example = "a file, like app.pack"
 
     def prepare(self, value: str | None) -> Pack | None:
-        if value is None:
-            return None
+        return None if value is None else self.open(value)
+
+    def open(self, value: str) -> Pack:
         pack = Pack(value)
         if pack.index["kind"] != PYC_KIND:
             reason = f"it is for Python {pack.index['python']}, not for {RELEASE}; create it anew"

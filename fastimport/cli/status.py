@@ -142,11 +142,14 @@ def cache_trouble(directory: str | None) -> list[str]:
 
 
 def pack_trouble(path: str | None) -> list[str]:
+    if path is None:
+        return []
+    from fastimport.cli.pack.inspection import slowdowns
+
     try:
-        _core.PACK.prepare(path)
+        return slowdowns(_core.PACK.open(path))
     except OSError as error:
         return [f"The {error}."]
-    return []
 
 
 def gather() -> dict[str, Any]:
@@ -162,7 +165,7 @@ def gather() -> dict[str, Any]:
         f"The frozen directory {root} does not exist."
         for root in missing_directories(settings["frozen"])
     ]
-    advice += [] if fastimport.is_enabled() else pack_trouble(settings["pack"])
+    advice += pack_trouble(settings["pack"])
     advice += cache_trouble(settings["cache"])
     if not (fastimport.is_enabled() and (settings["cache"] or settings["pack"])):
         advice += bytecode_advice(bytecode)

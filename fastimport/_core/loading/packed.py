@@ -46,4 +46,15 @@ def pack_trouble() -> str | None:
         )
     if counters.pack_misses and not counters.pack_hits:
         return PACK_IS_IDLE
-    return None
+    return lost_gain(pack.compared, counters.pack_hits)
+
+
+def lost_gain(compared: int, total: int) -> str | None:
+    """Say so if many of a pack's files are checked by their content."""
+    if compared < max(10, total // 10):
+        return None
+    return (
+        f"{compared} source files have to be read and compared on each start, since their times "
+        "and inode numbers prove nothing, as in an image or a copied or hard-linked tree; create "
+        "the pack where it is used, or seal the tree"
+    )

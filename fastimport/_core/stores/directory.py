@@ -10,6 +10,7 @@ from fastimport._core.system.files import (
     audience,
     has_access_list,
     make_directory,
+    open_mount_hint,
     remove_file,
     with_file,
     write_all,
@@ -76,6 +77,7 @@ class Cache(Store):
             raise type(error)(f"cache directory {directory!r}: {reason}") from None
         if not self.is_private(status):
             reason = "another user could write to it; use one of your own, after chmod go-w"
+            reason += open_mount_hint(status.st_mode)
             raise PermissionError(f"cache directory {directory!r} refused: {reason}")
         self.mode = status.st_mode & 0o755 | 0o700
         self.writable = system.access(directory, 2)  # W_OK
@@ -159,12 +161,19 @@ class Cache(Store):
         path = self.path(key)
         temporary = f"{path}.{chance.hex()}"
         try:
-            with_file(temporary, CREATE, self.mode_for(source, shard), write_all, data)
+            mode = self.mode_for(source, shard)
+            with_file(temporary, CREATE, mode, self.write_open_file, mode, data)
             system.replace(temporary, path)
         except BaseException:
             if system.access(temporary, 0):
                 remove_file(temporary)
             raise
+
+    def write_open_file(self, descriptor: int, mode: int, data: bytes) -> None:
+        keeps_out = 0 if WINDOWS else self.mode & 0o044 & ~mode
+        if keeps_out and system.fstat(descriptor).st_mode & keeps_out:
+            raise PermissionError(0, "its mount would show a private entry to other users")
+        write_all(descriptor, data)
 
     def leave_mark(self) -> None:
         if not self.marked:

@@ -125,6 +125,7 @@ class Pack(Store):
         self.directories: dict[str, Recorded] = {}
         self.broken: set[str] = set()  # sealed path entries and packages that have changed
         self.python_changed = False  # The standard library is among those.
+        self.compared = 0  # files that had to be read, only to find them unchanged
         self.heeded = 0  # how many of those a failed search has been repeated for
         self.stand_behind(None)
 
@@ -239,4 +240,7 @@ class Pack(Store):
             return self.file.piece(location)
         if stamp is not None and has_stamp(path, stamp, not directory.has_valid_pyc(name)):
             return self.file.piece(location)
-        return self.file.piece(location) if has_content(path, expected) else None
+        if not has_content(path, expected):
+            return None
+        self.compared += 1
+        return self.file.piece(location)

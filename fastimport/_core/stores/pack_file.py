@@ -6,7 +6,14 @@ docs/pack.md describes the format and the reasons for it.
 from fastimport._core.parsing import complain
 from fastimport._core.stores.entries import digest
 from fastimport._core.system.borrowed import SEPARATOR, WINDOWS, Refused, attempt, system
-from fastimport._core.system.files import READ, read_ahead, read_exactly, stamp_of, with_file
+from fastimport._core.system.files import (
+    READ,
+    open_mount_hint,
+    read_ahead,
+    read_exactly,
+    stamp_of,
+    with_file,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +70,8 @@ class PackFile:
         if status.st_mode & 0o170000 != 0o100000:
             raise OSError(0, "it is not a file")
         if not WINDOWS and self.is_anyones(status):
-            raise PermissionError(0, "any user could have written it; use chmod o-w, or move it")
+            reason = "any user could have written it; use chmod o-w, or move it"
+            raise PermissionError(0, reason + open_mount_hint(status.st_mode))
         head = read_exactly(descriptor, min(HEAD, status.st_size))
         if not looks_like_pack(head):
             raise OSError(0, "it is not a pack; `fastimport pack create` makes one")

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 LINK_LIMIT = 40  # as in Linux
 ADVICE_STEP = 1 << 17  # By default, Linux reads no more than this ahead for one call.
 
+OPEN_MOUNT = (
+    "its mount may show every file as mode 777, as WSL's and CIFS mounts can; then use another "
+    "file system, or mount with the option metadata (WSL) or file_mode=0644,dir_mode=0755 (CIFS)"
+)
+
 BINARY = getattr(posix, "O_BINARY", 0)
 READ = posix.O_RDONLY | BINARY | getattr(posix, "O_NONBLOCK", 0)  # A FIFO must not hang us.
 CREATE = posix.O_WRONLY | BINARY | posix.O_CREAT | posix.O_EXCL
@@ -140,6 +145,10 @@ def audience(source: str, group: int | None, seen: dict[str, int]) -> int:
 def readers(mode: int, is_same_group: bool) -> int:
     """Return the read bits that admit nobody whom *mode* keeps out."""
     return 0o044 if mode & 0o044 == 0o044 else mode & 0o040 if is_same_group else 0
+
+
+def open_mount_hint(mode: int) -> str:
+    return f". If chmod has no effect, {OPEN_MOUNT}" if mode & 0o7777 == 0o777 else ""
 
 
 def has_access_list(path: str, kind: str = "access") -> bool:

@@ -11,7 +11,7 @@ from fastimport import _core
 from fastimport.cli import Failure
 from fastimport.cli.output import print_advice
 from fastimport.cli.pack.building import Builder
-from fastimport.cli.pack.inspection import print_summary, summary
+from fastimport.cli.pack.inspection import print_summary, slowdowns, summary
 from fastimport.cli.pack.privacy import allowed_readers
 from fastimport.cli.pack.recording import record
 
@@ -28,6 +28,14 @@ def check_destination(path: Path) -> None:
                 return
     if path.exists():
         raise Failure(f"{path} exists and is not a pack; delete it, or choose another name")
+
+
+def check_mount(directory: Path) -> None:
+    """Fail before the command runs, where the pack would be refused."""
+    with tempfile.NamedTemporaryFile(dir=directory) as probe:
+        if os.name == "posix" and os.fstat(probe.fileno()).st_mode & 0o002:
+            reason = f"any user could write to a pack in {directory}, so it would be refused"
+            raise Failure(f"{reason}: {_core.OPEN_MOUNT}")
 
 
 def write_whole(path: Path, parts: list[bytes], shown: list[str]) -> str | None:
@@ -61,6 +69,7 @@ def limit_readers(file: str, shown: list[str]) -> str | None:
 def create(options: Namespace) -> int:
     path = Path(options.output)
     check_destination(path)
+    check_mount(path.parent)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # to clean up
     with tempfile.TemporaryDirectory(prefix="fastimport-", ignore_cleanup_errors=True) as scratch:
         (recording, *others), running = record(options.command, scratch)
@@ -85,5 +94,5 @@ def create(options: Namespace) -> int:
         advice.append(f"Not all users can read {culprit}, so neither can they read the pack.")
     if options.seal and not builder.depths:
         advice.append("Nothing was sealed, since the command imported nothing from those trees.")
-    print_advice(advice)
+    print_advice(advice + slowdowns(pack))
     return 0

@@ -105,6 +105,23 @@ def differences_in(
             yield path, "changed"
 
 
+def slowdowns(pack: _core.Pack) -> list[str]:
+    """Say what makes a pack slower than it was meant to be, although it serves the right code."""
+    directories = directories_in(pack, home_of_trees(pack))
+    checked = [each for each in directories if each.depth == _core.UNSEALED]
+    compared = sum(
+        not _core.has_stamp(os.path.join(directory.path, name), stamp, False)
+        for directory in checked
+        for name, (_, stamp, _) in directory.files.items()
+    )
+    reasons = [_core.lost_gain(compared, pack.index["counts"]["module"])]
+    # The recorded command may run another Python than this one, with a library of its own.
+    ours = pack.directory(os.path.dirname(os.__file__))
+    if ours is not None and ours.depth != _core.UNSEALED and pack.is_other_pythons(ours):
+        reasons.append(_core.PYTHON_CHANGED)
+    return [f"The pack is slower than it could be: {reason}." for reason in reasons if reason]
+
+
 def check(options: Namespace) -> int:
     pack = named_pack(options)
     home = home_of_trees(pack)
@@ -115,7 +132,7 @@ def check(options: Namespace) -> int:
         pack.file.piece(location)
     if pack.file.failure:
         raise Failure(pack.file.failure)
-    report = summary(pack)
+    report = summary(pack) | {"slowdowns": slowdowns(pack)}
     if options.json:
         differences = [{"path": path, "change": change} for path, change in found]
         print(
@@ -130,6 +147,7 @@ def check(options: Namespace) -> int:
         print(f"{counted(len(found), 'difference')} from the disk; create the pack anew.{rest}")
     else:
         print(f"{report['file']} matches the disk: {counted(report['modules'], 'module')}.")
+    print_advice(report["slowdowns"])
     if home != pack.homes[0]:
         print_advice([f"Its trees are not beside it, so it was compared with those in {home}."])
     if not report["for_this_python"]:
