@@ -63,16 +63,14 @@ def full():
     return gc.get_stats()[2]["collections"]
 sys.modules.update({f"many{n}": sys for n in range(2000)})
 before, start = full(), fastimport.stats().promotions
-for turn in range(4):
-    load()
-    for name in [name for name in sys.modules if name.startswith("p.")]:
-        sys.modules[f"{turn}-{name}"] = sys.modules.pop(name)
+load()
 report(full() - before, fastimport.obstacles().get("collector"), start)
 """
+LARGE = {f"p/m{number}.py": "kept = [[] for _ in range(2500)]" for number in range(150)}
 
 
 def test_full_collections_wait(observe):
-    promotions, collections, obstacle, _ = observe(COUNT_FULL)
+    promotions, collections, obstacle, _ = observe(COUNT_FULL, LARGE)
     assert promotions > 10 and collections == 0 and obstacle is None
 
 
@@ -88,7 +86,7 @@ def test_full_collections_wait(observe):
 )
 def test_collector_is_left_alone(observe, call, setting):
     promotions, collections, obstacle, start = observe(
-        call + COUNT_FULL, FASTIMPORT_DEFER_GC=setting
+        call + COUNT_FULL, LARGE, FASTIMPORT_DEFER_GC=setting
     )
     assert promotions == start and collections and obstacle is None
 

@@ -4,11 +4,14 @@ import os
 import py_compile
 import re
 import shutil
+from unittest import mock
 
 import pytest
 
+from fastimport import _core
+from fastimport.cli.pack.inspection import slowdowns
 from tests import layouts, mounts
-from tests.packs import distribution
+from tests.packs import distribution, pack_tree
 from tests.venvs import run
 
 ON_MOUNT = "import os, sys; sys.path.insert(0, os.path.abspath('mount'))\n"
@@ -84,7 +87,7 @@ def test_module_that_a_package_writes_as_it_loads_is_found(project, root):
 def test_pack_that_must_read_every_source_says_so(project, root, copy):
     own = {f"m{n}.py": "" for n in range(12)}
     project.write("[__import__(f'm{n}') for n in range(12)]", own)
-    assert "slower" not in project.record().stdout
+    project.record()
     project.run()
     assert project.obstacles == {}
     shutil.copytree(root / "app", root / "copy/app", copy_function=copy)
@@ -93,7 +96,7 @@ def test_pack_that_must_read_every_source_says_so(project, root, copy):
     assert project.counters["pack_hits"] == 12
     reason = project.obstacles["pack"]
     assert reason.startswith("12 source files have to be read")
-    assert reason in project.venv.fastimport("pack", "check", project.pack).stdout
+    assert reason in project.venv.fastimport("pack", "check", project.pack, check=False).stdout
     assert reason in project.venv.fastimport("status", FASTIMPORT_PACK=project.pack).stdout
 
 
@@ -115,3 +118,11 @@ def test_cache_keeps_private_code_off_a_mount_that_shows_all(project, root):
     stored = b"".join(path.read_bytes() for path in root.glob("server/*/*"))
     assert b"open" in stored and b"hunter2" not in stored
     assert "private entry" in project.obstacles["cache"]
+
+
+def test_create_says_when_files_have_times_that_prove_nothing(root):
+    tree = layouts.write(root / "tree", {f"m{n}.py": "" for n in range(12)})
+    assert slowdowns(_core.Pack(str(pack_tree(tree, root / "a.pack")))) == []
+    with mock.patch("fastimport.cli.pack.snapshot.trusted_stamp", return_value=None):
+        [note] = slowdowns(_core.Pack(str(pack_tree(tree, root / "a.pack"))))
+    assert "12 source files" in note

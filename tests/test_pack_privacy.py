@@ -104,7 +104,8 @@ def test_generated_code_and_patterns_go_with_their_module(project, kept):
     source = "import collections, re; re.compile('a+b'); collections.namedtuple('Point', 'x y')"
     program = f"""
         import collections, os, re
-        with open("app/made.py", "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        os.umask(0o077)
+        with open("app/made.py", "w") as file:
             file.write({source!r})
         import made
         {kept} or os.remove("app/made.py")

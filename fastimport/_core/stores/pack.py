@@ -125,7 +125,7 @@ class Pack(Store):
         self.directories: dict[str, Recorded] = {}
         self.broken: set[str] = set()  # sealed path entries and packages that have changed
         self.python_changed = False  # The standard library is among those.
-        self.compared = 0  # files that had to be read, only to find them unchanged
+        self.compared = 0  # files that have lost their stamp, and were read to find them unchanged
         self.heeded = 0  # how many of those a failed search has been repeated for
         self.stand_behind(None)
 
@@ -242,5 +242,5 @@ class Pack(Store):
             return self.file.piece(location)
         if not has_content(path, expected):
             return None
-        self.compared += 1
+        self.compared += stamp is not None  # `pack create` has told of those that never had one.
         return self.file.piece(location)
