@@ -9,12 +9,14 @@ FASTIMPORT_BUILD takes any of these words, separated by commas:
 import contextlib
 import io
 import os
+import re
 import sys
 from pathlib import Path
 from unittest import mock
 
 from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 from distutils.command.install_data import install_data  # isort: skip (setuptools provides it)
 
@@ -43,6 +45,15 @@ def without_exports():
     return mock.patch.multiple(ModuleNode, **dict.fromkeys(names, mock.DEFAULT))
 
 
+def use_safe_dict_get(c_file):
+    """csrc/cython_hooks.h says why. Each call in our code must be replaced, whatever its form."""
+    text = c_file.read_bytes()
+    safe = text.replace(b"= __Pyx_PyDict_GetItemDefault(", b"= dict_get(")
+    if safe == text or re.search(rb"__Pyx_PyDict_GetItemDefault\w*\((?!PyObject)", safe):
+        raise CompileError("this Cython writes dict.get() in a way that setup.py does not know")
+    c_file.write_bytes(safe)
+
+
 class BuildCore(build_ext):
     def build_extension(self, extension):
         from Cython.Build import cythonize
@@ -68,10 +79,7 @@ class BuildCore(build_ext):
                 )
         finally:
             sys.stderr.write(unit.with_real_places(messages.getvalue(), path))
-        c_file = Path(translated.sources[0])
-        c_file.write_bytes(
-            c_file.read_bytes().replace(b"= __Pyx_PyDict_GetItemDefault(", b"= dict_get(")
-        )
+        use_safe_dict_get(Path(translated.sources[0]))
         extension.sources = translated.sources + ["csrc/syscalls.c"] * USE_C_SYSCALLS
         super().build_extension(extension)
 
