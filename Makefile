@@ -46,7 +46,7 @@ stress: $(VENV)/installed $(VENV)/test-tools
 	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/test_concurrency.py -k lose_no_reference
 
 mutants: $(VENV)/installed $(VENV)/test-tools
-	$(MODULE) tests.mutants
+	$(MODULE) tests.mutants $(ARGS)
 
 # -k matches substrings, so the fallback's id is given with what can stand on each side of it.
 SANITIZED := not ([python] or [python- or -python- or -python] or test_packaging.py or test_join.py)

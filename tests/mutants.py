@@ -1,15 +1,16 @@
 """`make mutants`: break fastimport on purpose, and check that the tests notice."""
 
-import os
 import shutil
-import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
+from tests.venvs import Venv, run
+
 ROOT = Path(__file__).parents[1]
 TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loading", "test_cache"]
-TESTS += ["test_collector", "test_pack_file", "test_pack"]
+TESTS += ["test_collector", "test_pack_file", "test_pack", "test_pack_mounts"]
 
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
@@ -80,6 +81,22 @@ MUTANTS = {
         "file_stamp(path, afresh) == stamp",
         "(file_stamp(path, afresh) or ())[:2] == stamp[:2]",
     ),
+    "trust a stamp that the client has cached": ("csrc/syscalls.c", "AT_STATX_FORCE_SYNC", "0"),
+    "seal the library of another Python": (
+        "fastimport/_core/stores/pack.py",
+        'self.index.get("build") == VERSION or',
+        "True or",
+    ),
+    "take any link for installed": (
+        "fastimport/_core/finding/frozen.py",
+        "return not self.link_roots.get(root)",
+        "return False",
+    ),
+    "store nothing in the cache": (
+        "fastimport/_core/loading/compiling.py",
+        "return store.write(key, body, code.co_filename)",
+        "return True",
+    ),
     "skip a piece's checksum": (
         "fastimport/_core/stores/pack_file.py",
         'if digest(b"", piece) == location[12:]:',
@@ -98,27 +115,46 @@ MUTANTS = {
 }
 
 
+def mutate(path, correct, broken):
+    text = path.read_text()
+    assert text.count(correct) == 1, f"{path} no longer has {correct!r}"
+    path.write_text(text.replace(correct, broken))
+
+
 def first_failure(file, correct, broken):
+    """Run the tests in a venv of their own, so that the programs they start meet the change.
+
+    A change to Python code is tried on the fallback, which needs no build.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        source, target = Path(scratch, "source"), Path(scratch, "target")
-        shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
-        text = (source / file).read_text()
-        assert text.count(correct) == 1, f"{file} no longer has {correct!r}"
-        (source / file).write_text(text.replace(correct, broken))
-        environment = dict(os.environ, FASTIMPORT_BUILD="strict", PYTHONPATH=str(target))
-        install = [sys.executable, "-m", "pip", "install", "--target", target, source]
-        subprocess.run(install, env=environment, check=True, capture_output=True)
+        Path(scratch).chmod(0o755)
+        venv = Venv(Path(scratch, "venv")).with_fastimport()
+        (venv.packages / "tools.pth").write_text(sysconfig.get_path("purelib"))
+        if file.startswith("csrc"):
+            source = Path(scratch, "source")
+            shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
+            mutate(source / file, correct, broken)
+            install = ["-m", "pip", "install", "--upgrade", "--target", venv.packages, source]
+            venv.python(*install, FASTIMPORT_BUILD="strict")
+        elif file:
+            mutate(venv.packages / file, correct, broken)
+        chosen = "" if not file else "native" if file.startswith("csrc") else "not native"
+        pytest = ["-Pm", "pytest", "-qx", "--tb=no", "-rf", "-n", "auto", "-k", chosen]
         tests = [f"tests/{name}.py" for name in TESTS]
-        pytest = [sys.executable, "-Pm", "pytest", "-qx", "--tb=no", "-k", "native", *tests]
-        output = subprocess.run(pytest, cwd=ROOT, env=environment, capture_output=True, text=True)
-    failures = [line for line in output.stdout.splitlines() if line.startswith("FAILED")]
+        process = run(
+            venv.executable, *pytest, *tests, check=False, cwd=ROOT, env=venv.environment()
+        )
+    failures = [line for line in process.stdout.splitlines() if line.startswith("FAILED")]
+    assert failures or process.returncode == 0, process.stdout + process.stderr
     return failures[0].split()[1] if failures else None
 
 
 if __name__ == "__main__":
+    if failure := first_failure("", "", ""):
+        sys.exit(f"{failure} fails without any change, so it would catch every mutant")
     survivors = 0
-    for name, change in MUTANTS.items():
-        failure = first_failure(*change)
+    for name in sys.argv[1:] or MUTANTS:
+        failure = first_failure(*MUTANTS[name])
         survivors += failure is None
         print(f"{name}: {f'caught by {failure}' if failure else 'SURVIVED'}", flush=True)
     sys.exit(survivors)
