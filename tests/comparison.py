@@ -93,31 +93,28 @@ class Comparison:
         with fresh_import_system(path), mock.patch.dict(sys.modules):
             return list(map(describe, scenario()))
 
-    def __call__(self, scenario, files, entries=("",), counters=("lookups",)):
+    def __call__(self, scenario, files, entries=("",), counters=("lookups",), uncacheable=0):
         """Run in a tree of *files*, as its working directory, with *entries* on the path.
 
         Each of the *counters* must rise, to show that the part under test served.
         """
         expected = self.observe(scenario, files, entries)
-        before = vars(self.fastimport.stats())
+        start = vars(self.fastimport.stats())
         with enabled(self.fastimport, **self.settings):
             # A cache is filled by one run, and used by the next.
             for _ in range(2 if self.settings["cache"] else 1):
+                before = vars(self.fastimport.stats())
                 assert self.observe(scenario, files, entries) == expected
         after = vars(self.fastimport.stats())
-        assert [name for name in counters if after[name] == before[name]] == []
-        assert_cache_served(self.settings["cache"], {n: after[n] - before[n] for n in after})
+        assert [name for name in counters if after[name] == start[name]] == []
+        if self.settings["cache"]:
+            assert_cache_served({name: after[name] - before[name] for name in after}, uncacheable)
         return expected
 
 
-def is_source_entry(path):
-    return path.read_bytes()[12] < 2
-
-
-def assert_cache_served(cache, counters):
-    """What a second run had to compile, the first has stored, unless it did not compile."""
-    if cache and counters["cache_misses"] and any(map(is_source_entry, Path(cache).glob("*/*"))):
-        assert counters["cache_hits"]
+def assert_cache_served(counters, uncacheable):
+    """A second run compiles only the files that no cache can hold, such as those with errors."""
+    assert counters["compiles"] == uncacheable
 
 
 class ProcessComparison:
@@ -168,7 +165,7 @@ class ProcessComparison:
         streams = (re.sub("0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
         return process.returncode, *streams
 
-    def __call__(self, program, files=(), flags=(), exit_code=0):
+    def __call__(self, program, files=(), flags=(), exit_code=0, uncacheable=0):
         program = textwrap.dedent(program)
         program = program if "switch_on()" in program else "switch_on()\n" + program
         expected = self.observe(program, dict(files), flags, "0")
@@ -181,6 +178,7 @@ class ProcessComparison:
             reports = list(map(ast.literal_eval, self.report.read_text().splitlines()))
             assert {name for name, _ in reports} == {self.implementation}
             assert all(counters["lookups"] for _, counters in reports)
-        assert_cache_served(self.cache, reports[-1][1])
+        if self.cache:
+            assert_cache_served(reports[-1][1], uncacheable)
         assert not self.pack or reports[-1][1]["pack_hits"]
         return expected[1] + expected[2]

@@ -9,6 +9,7 @@ from importlib.machinery import BuiltinImporter, FrozenImporter, PathFinder
 from unittest import mock
 
 IMPLEMENTATIONS = ("native", "python")
+HAS_GENERATIONS = not ("free-threading" in sys.version or (3, 14) <= sys.version_info < (3, 14, 5))
 
 
 def clean_environment(**settings):

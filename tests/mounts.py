@@ -19,6 +19,11 @@ def mounted(command, directory, undo):
         subprocess.run([*undo, directory], check=True)
 
 
+def memory(directory):
+    """Mount a file system that can hold an overlay's top layer, as another overlay cannot."""
+    return mounted(["mount", "-t", "tmpfs", "tmpfs"], directory, ["umount", "-l"])
+
+
 def overlay(directory, *layers, options=""):
     """Merge the *layers*, the topmost first. A merged directory has the stamp of its top layer."""
     options = f"lowerdir={':'.join(map(str, layers))}{options}"

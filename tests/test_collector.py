@@ -1,18 +1,13 @@
 """The collector is left alone by default, and `defer_gc` stays within its bounds."""
 
 import json
-import sys
 import textwrap
 
 import pytest
 
 from tests import layouts
+from tests.implementations import HAS_GENERATIONS
 
-HAS_GENERATIONS = "free-threading" not in sys.version and not (3, 14) <= sys.version_info < (
-    3,
-    14,
-    5,
-)
 pytestmark = pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
 
 # 150 modules that each keep 500 objects: enough for several older collections under stock.

@@ -9,6 +9,7 @@ import tracemalloc
 import weakref
 from importlib.machinery import PathFinder
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -43,7 +44,8 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
                 for finder in list(sys.path_importer_cache.values()) * (turn % 7 == 0):
                     finder and finder.invalidate_caches()
                 if turn % 11 == 0:
-                    fastimport.disable(), fastimport.enable(frozen={mode == "frozen"})
+                    fastimport.disable()
+                    fastimport.enable(frozen={mode == "frozen"}, cache={same_process.cache!r})
         def work(number):
             for turn in range(25):
                 name = f"module_{{number}}_{{turn}}"
@@ -61,9 +63,11 @@ def test_threads_import_while_files_and_settings_change(same_process, mode):
         done.set(), threads[-1].join()
         importlib.invalidate_caches()
         print(sum(__import__(f"module_{{n}}_24").value for n in range(8)))
+        assert fastimport.stats().cache_hits or not (fastimport.is_enabled() and {mode == "cache"})
         assert not sysconfig.get_config_var("Py_GIL_DISABLED") or not sys._is_gil_enabled()
     """
-    assert same_process(on_long_path(program)) == "192\n"
+    # What a first run imports while fastimport is off is left for the second to compile.
+    assert same_process(on_long_path(program), uncacheable=mock.ANY) == "192\n"
 
 
 STRESS = """

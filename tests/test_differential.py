@@ -4,6 +4,8 @@ DIFFERENTIAL_STEPS=500000 (`make fuzz`) gives the long mode, with a new seed eac
 """
 
 import contextlib
+import gc
+import importlib
 import os
 import shutil
 import sys
@@ -15,6 +17,7 @@ from types import ModuleType
 from unittest import mock
 
 import hypothesis
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -24,14 +27,26 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from tests import layouts, mounts
 from tests.auditing import audited
-from tests.comparison import find, unprivileged
-from tests.packs import pack_tree
+from tests.comparison import find, outcome, unprivileged
+from tests.implementations import HAS_GENERATIONS, fresh_import_system
+from tests.packs import edit_in_secret, pack_tree
 
+STOCK_FUNCTIONS = [
+    (owner, name, vars(owner)[name])
+    for owner, name in (
+        (PathFinder, "_get_spec"),
+        (importlib._bootstrap, "_find_spec"),
+        (importlib._bootstrap, "_init_module_attrs"),
+        (importlib._bootstrap_external.SourceLoader, "get_code"),
+    )
+]
 LONG_MODE = int(os.environ.get("DIFFERENTIAL_STEPS", 0))
 
 NAMES = ("a", "b", "é")
 SUFFIXES = (".py", ".pyc", EXTENSION_SUFFIXES[0], "_v2.py")
+WAY = "long/way/down/to/the/tree"
 BUSY = ("one", "two", "three")
 QUIET = [f"quiet{number}" for number in range(9)]
 MOCKED = {
@@ -57,13 +72,18 @@ entries = st.sampled_from(
 class Importers(RuleBasedStateMachine):
     """Two import systems side by side: each has its own hooks, finders and search loop."""
 
-    def __init__(self, fastimport, tally):
+    def __init__(self, fastimport, tally, on_overlay):
         super().__init__()
         self.fastimport, self.tally = fastimport, tally
         self.scratch = tempfile.TemporaryDirectory()
         os.chmod(self.scratch.name, 0o777)
+        self.layers, self.overlay = contextlib.ExitStack(), contextlib.ExitStack()
+        self.on_overlay = on_overlay
+        if on_overlay:
+            self.layers.enter_context(mounts.memory(Path(self.scratch.name, "layers")))
+            self.mount_over("old", [])
         # Deep enough that directories are opened and worked below.
-        self.root = Path(self.scratch.name, *"long/way/down/to/the/tree".split("/"))
+        self.root = Path(self.scratch.name, *WAY.split("/"))
         with unprivileged():
             for name in (*BUSY, *QUIET):
                 (self.root / name).mkdir(parents=True)
@@ -71,7 +91,6 @@ class Importers(RuleBasedStateMachine):
         self.path = [str(self.root / name) for name in (*QUIET[:2], *BUSY, *QUIET[2:])]
         self.stock = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
         self.ours = {"path_hooks": list(sys.path_hooks), "path_importer_cache": {}}
-        self.stock_loop = vars(PathFinder)["_get_spec"]
         self.changed = self.frozen = self.was_frozen = self.mocking = False
         self.refusals = {}
         self.pack = False
@@ -80,14 +99,31 @@ class Importers(RuleBasedStateMachine):
         with self.acting_as(self.ours):
             self.fastimport.disable()
         os.chdir("/")
+        self.overlay.close()
+        self.layers.close()
         self.scratch.cleanup()
+
+    def mount_over(self, base, files):
+        """Put the same top layer, and so the same stamps, over a base that has these files."""
+        os.chdir("/")
+        self.overlay.close()
+        layers, (top, _, below) = Path(self.scratch.name, "layers"), WAY.partition("/")
+        with unprivileged():
+            layouts.write(layers, {"top/": "", "work/": "", f"{base}/": ""})
+            for place in files:
+                with contextlib.suppress(OSError):
+                    layouts.write(layers / base / below, {place: "value = 'base'"})
+        options = f",upperdir={layers}/top,workdir={layers}/work"
+        merged = Path(self.scratch.name, top)
+        self.overlay.enter_context(mounts.overlay(merged, layers / base, options=options))
 
     @contextlib.contextmanager
     def acting_as(self, side):
         with contextlib.ExitStack() as stack:
-            stack.enter_context(mock.patch.multiple(sys, path=self.path, **side))
-            if side is self.stock:
-                stack.enter_context(mock.patch.object(PathFinder, "_get_spec", self.stock_loop))
+            common = {"path": self.path, "meta_path": [PathFinder], "dont_write_bytecode": True}
+            stack.enter_context(mock.patch.multiple(sys, **common, **side))
+            for patch in STOCK_FUNCTIONS if side is self.stock else ():
+                stack.enter_context(mock.patch.object(*patch))
             stack.enter_context(unprivileged())
             stack.enter_context(audited("os.listdir", self.refuse))
             for module, names in MOCKED.items() if self.mocking else ():
@@ -124,15 +160,21 @@ class Importers(RuleBasedStateMachine):
     @initialize(
         frozen=st.booleans(),
         files=st.lists(places, min_size=3, max_size=10),
+        gained=st.lists(places, min_size=1, max_size=6),
         packed=st.sampled_from([False, False, True]),
     )
-    def start(self, frozen, files, packed):
+    def start(self, frozen, files, gained, packed):
         for place in files:
             self.create(place, "file", False)
-        if packed:
+        if packed or self.on_overlay:
             self.pack = pack_tree(self.root, Path(self.scratch.name, "before-the-changes.pack"))
-        self.invalidate()
+        if self.on_overlay:
+            self.mount_over("new", gained)
+            os.chdir(self.root)
         self.enable(frozen)
+        self.invalidate()
+        for name in NAMES:
+            self.load(name)
 
     @rule(
         place=anywhere, kind=st.sampled_from(["file", "file", "folder", "fifo"]), look=st.booleans()
@@ -141,6 +183,19 @@ class Importers(RuleBasedStateMachine):
         with self.changing(place, look) as path:
             path.parent.mkdir(parents=True, exist_ok=True)
             {"file": os.mknod, "folder": os.mkdir, "fifo": os.mkfifo}[kind](path)
+            if kind == "file" and path.suffix == ".py":
+                path.write_text("value = 1")
+
+    @rule(pick=st.integers(0, 99), value=st.integers(2, 9), name=st.sampled_from(NAMES))
+    def edit(self, pick, value, name):
+        with self.changing(self.existing(pick), False) as path:
+            if path.is_file() and path.stat().st_size == len("value = 1"):
+                edit_in_secret(path, f"value = {value}")
+        self.load(name)
+
+    @rule(name=st.sampled_from([*NAMES, "a.b", "b.b"]))
+    def load(self, name):
+        self.compare(lambda: load(name))
 
     def existing(self, pick):
         found = sorted(
@@ -292,17 +347,56 @@ def search(name):
     return results
 
 
-def test_random_histories_agree_with_stock(fastimport, root):
+def load(name):
+    """Import a module, and return its value with all that a program can see of the collector."""
+
+    def collector():
+        settings = gc.isenabled(), gc.get_threshold(), gc.get_debug(), gc.get_freeze_count()
+        return settings, gc.callbacks[:], gc.get_count()[1:], gc.get_stats()[1:]
+
+    gc.collect(1)
+    survivor = []
+    gc.collect(0)  # Now it is in the middle generation, and far from that one's next collection.
+    before = collector()
+    module = outcome(importlib.import_module, name)
+    is_undisturbed = collector() == before
+    is_middle_aged = any(each is survivor for each in gc.get_objects(1))
+    for each in (name, name.partition(".")[0]):
+        sys.modules.pop(each, None)
+    return (
+        module if type(module) is tuple else vars(module).get("value"),
+        is_undisturbed,
+        is_middle_aged,
+    )
+
+
+@pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
+def test_comparison_would_notice_a_deferred_collector(fastimport, root):
+    with fresh_import_system([str(layouts.write(root, {"a.py": "value = 1"}))]):
+        assert load("a") == (1, True, True)
+        fastimport.enable(defer_gc=True)
+        assert load("a") == (1, False, False)
+
+
+@pytest.mark.parametrize("on_overlay", [False, True], ids=["plain", "overlay"])
+def test_random_histories_agree_with_stock(fastimport, root, on_overlay):
+    if on_overlay:
+        with mounts.memory(root / "trial"):  # It skips where nothing can be mounted.
+            pass
+    packed = fastimport.stats().pack_hits
     tally = {"steps": 0, "served": 0, "compared": 0}
     settings = hypothesis.settings(
-        max_examples=120,
+        max_examples=40 if on_overlay else 120,
         stateful_step_count=40,
         deadline=None,
         derandomize=not LONG_MODE,
         database=None,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    while tally["steps"] <= LONG_MODE:
-        run_state_machine_as_test(lambda: Importers(fastimport, tally), settings=settings)
+    while tally["steps"] <= LONG_MODE // (10 if on_overlay else 1):
+        run_state_machine_as_test(
+            lambda: Importers(fastimport, tally, on_overlay), settings=settings
+        )
     print(tally)
+    assert fastimport.stats().pack_hits > packed
     assert tally["served"] > tally["steps"] / 2 and tally["compared"] > tally["steps"] / 5

@@ -20,7 +20,8 @@ FILES = {
 
 @pytest.mark.parametrize("name", ["absent", "p.absent", "p.a.b", "broken", "failing", "nested"])
 def test_tracebacks(same_process, name):
-    assert "importlib" not in same_process(f"import {name}", FILES, exit_code=1)
+    broken = name in ("broken", "nested")
+    assert "importlib" not in same_process(f"import {name}", FILES, exit_code=1, uncacheable=broken)
 
 
 @pytest.mark.parametrize("name", ["absent", "failing"])

@@ -160,7 +160,8 @@ def test_package_does_its_job(same_process, name, order):
     before = "import fastimport; before = fastimport.stats().lookups"
     after = "assert fastimport.stats().lookups > before or not fastimport.is_enabled()"
     program = "\n".join(map(textwrap.dedent, [*steps, before, work, after]))
-    assert expected in same_process(program, files)
+    uncacheable = 3 if name == "hy" else 0  # It patches the compiler, so the cache steps aside.
+    assert expected in same_process(program, files, uncacheable=uncacheable)
 
 
 @pytest.mark.slow
