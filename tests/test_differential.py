@@ -37,7 +37,6 @@ STOCK_FUNCTIONS = [
     (owner, name, vars(owner)[name])
     for owner, name in (
         (PathFinder, "_get_spec"),
-        (importlib._bootstrap, "_find_spec"),
         (importlib._bootstrap, "_init_module_attrs"),
         (importlib._bootstrap_external.SourceLoader, "get_code"),
     )

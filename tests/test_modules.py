@@ -7,12 +7,8 @@ import sys
 import types
 from importlib import _bootstrap as bootstrap
 from importlib.machinery import (
-    BuiltinImporter,
     FileFinder,
-    FrozenImporter,
-    ModuleSpec,
     PathFinder,
-    SourceFileLoader,
 )
 from unittest import mock
 
@@ -21,10 +17,6 @@ import pytest
 from tests.comparison import describe, origin, outcome
 
 FILES = {"a.py": "", "p/__init__.py": "", "p/b.py": "", "n/c.py": ""}
-
-
-class OtherSpec(ModuleSpec):
-    parent = "x"
 
 
 def attributes(module):
@@ -47,41 +39,7 @@ def test_attributes_of_new_modules(same_in_each_mode):
         yield sys.modules["p"].__path__ is sys.modules["p"].__spec__.submodule_search_locations
         yield attributes(importlib.reload(sys.modules["a"]))
 
-    same_in_each_mode(scenario, FILES, counters=["modules"])
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda spec, module: setattr(spec, "cached", "elsewhere.pyc"),
-        lambda spec, module: setattr(spec, "has_location", False),
-        lambda spec, module: setattr(spec, "origin", "a.txt"),
-        lambda spec, module: setattr(spec, "__class__", OtherSpec),
-        lambda spec, module: setattr(module, "__file__", "mine"),
-        lambda spec, module: setattr(module, "__package__", "mine"),
-        lambda spec, module: setattr(module, "__name__", None),
-        lambda spec, module: (delattr(module, "__doc__"), setattr(module, "__file__", "mine")),
-    ],
-)
-def test_module_or_spec_that_someone_has_prepared(same, change):
-    def scenario():
-        spec, module = PathFinder.find_spec("a"), types.ModuleType("a")
-        change(spec, module)
-        spec.loader.create_module = lambda spec: module
-        yield attributes(importlib.util.module_from_spec(spec))[:2]
-
-    same(scenario, FILES)
-
-
-@pytest.mark.parametrize("name", ["parent", "cached", "has_location"])
-def test_patched_property_of_specs(same, name):
-    def scenario():
-        with mock.patch.object(
-            ModuleSpec, name, property(lambda spec: "" if name == "has_location" else "x")
-        ):
-            yield attributes(importlib.import_module("a"))[0]
-
-    same(scenario, FILES)
+    same_in_each_mode(scenario, FILES)
 
 
 @pytest.mark.parametrize("position", [0, 2, 3])
@@ -108,40 +66,6 @@ def test_other_finders_are_asked_in_turn_under_the_lock(same, position):
     assert same(scenario, FILES)[3:5] == ["frozen", "built-in"]
 
 
-@pytest.mark.filterwarnings("ignore::ImportWarning")
-@pytest.mark.parametrize("kind", ["imports it", "edits the list", "raises", "legacy", "empty"])
-def test_unusual_meta_path(same, kind):
-    def scenario():
-        class Finder:
-            def find_spec(self, name, path, target):
-                sys.meta_path.remove(self)
-                if kind == "imports it":
-                    importlib.import_module(name)
-                    return ModuleSpec(name, None, origin="unused")
-                return 1 / 0 if kind == "raises" else None
-
-        legacy = types.SimpleNamespace(
-            find_module=lambda name, path: SourceFileLoader(name, "p/b.py")
-        )
-        sys.meta_path.insert(2, legacy if kind == "legacy" else Finder())
-        origin("a")
-        if kind == "empty":
-            sys.meta_path.clear()
-        yield outcome(lambda: importlib.import_module("a").__spec__), bootstrap._imp.lock_held()
-
-    same(scenario, FILES)
-
-
-@pytest.mark.parametrize("finder", [BuiltinImporter, FrozenImporter])
-def test_patched_stock_finder_is_asked(same, finder):
-    def scenario():
-        with mock.patch.object(finder, "find_spec", return_value=None) as find_spec:
-            importlib.import_module("a")
-        yield find_spec.call_count
-
-    assert same(scenario, FILES) == [1]
-
-
 def test_running_module_sees_the_frames_of_stock(same_process):
     frames = "import traceback; print([frame.name for frame in traceback.extract_stack()])"
     assert "exec_module" in same_process("import p.b", {"p/__init__.py": frames, "p/b.py": frames})
@@ -158,21 +82,6 @@ def test_subclass_of_path_finder_is_served(fastimport, same_in_each_mode):
 
     same_in_each_mode(scenario, FILES)
     assert lookups[-1] == 1  # Stock's loop would ask each of three finders.
-
-
-@pytest.mark.parametrize(
-    ("part", "owner", "name"),
-    [
-        ("meta_path", BuiltinImporter, "find_spec"),
-        ("invalidation", PathFinder, "invalidate_caches"),
-    ],
-)
-def test_patch_that_costs_speed_is_named(fastimport, implementation, part, owner, name):
-    fastimport.enable()
-    assert part not in fastimport.obstacles()
-    with mock.patch.object(owner, name):
-        named = name in fastimport.obstacles().get(part, "")
-    assert named != ((implementation, part) == ("python", "meta_path"))  # That has no such part.
 
 
 def test_subclass_with_finders_of_its_own(same):

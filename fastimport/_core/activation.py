@@ -3,8 +3,6 @@
 from fastimport._core.compilers.builtin_calls import generated_code, zip_files
 from fastimport._core.compilers.pytest_modules import pytest_modules
 from fastimport._core.compilers.regexes import regexes
-from fastimport._core.finding.invalidation import Invalidating
-from fastimport._core.finding.meta_path import Asking
 from fastimport._core.finding.metadata import Metadata
 from fastimport._core.finding.packed_metadata import PackedMetadata
 from fastimport._core.finding.search import Finding
@@ -16,9 +14,7 @@ from fastimport._core.system.borrowed import system
 
 FINDING = Finding()
 FEATURES = (
-    Asking(),
     FINDING,
-    Invalidating(),
     Metadata(),
     Making(),
     Loading(),

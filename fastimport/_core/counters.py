@@ -4,7 +4,7 @@
 class Counters:
     def __init__(self) -> None:
         self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
-        self.cache_hits = self.cache_misses = self.modules = self.promotions = 0
+        self.cache_hits = self.cache_misses = self.promotions = 0
         self.pack_hits = self.pack_misses = self.pack_listings = 0
         self.zip_hits = self.zip_misses = self.pytest_hits = self.pytest_misses = 0
         self.regex_hits = self.regex_misses = self.generated_hits = self.generated_misses = 0
@@ -19,7 +19,6 @@ class Stats:
     lookups: int  # searches that fastimport served
     deferred: int  # calls passed to stock because the importer was patched
     listings: int  # directories that fastimport listed
-    modules: int  # modules that fastimport gave their attributes
     promotions: int  # times that defer_gc put off the next full collection
     pyc_reads: int  # .pyc files that fastimport read by itself
     compiles: int  # source files that had to be compiled

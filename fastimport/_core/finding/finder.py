@@ -27,9 +27,10 @@ from fastimport._core.stock.finders import (
     loaders_of,
     namespace_spec,
     set_listed,
+    set_not_listed,
 )
 from fastimport._core.stock.names import FileFinder
-from fastimport._core.stock.watch import finder_parts
+from fastimport._core.stock.watch import finder_parts, invalidation_parts
 from fastimport._core.stores.journal import NOTE_PATH_ENTRY, journal
 from fastimport._core.system.borrowed import SEPARATOR, Refused, attempt, system
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, mtime_of
@@ -57,6 +58,13 @@ class FastFinder(FileFinder):
             if listing is not None:
                 return find(self, listing, fullname, fullname.rpartition(".")[2])
         return FileFinder.find_spec(self, fullname, target)
+
+    def invalidate_caches(self) -> None:
+        """Do as stock does, whose method would be slowed down by our __setattr__."""
+        if type(self) is not fast_finder or invalidation_parts.patched():
+            return FileFinder.invalidate_caches(self)
+        set_not_listed(self)
+        detach(self)
 
     def __setattr__(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

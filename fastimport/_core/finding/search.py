@@ -34,7 +34,7 @@ from fastimport._core.stock.finders import (
 from fastimport._core.stock.known import SUPPORTED, unknown
 from fastimport._core.stock.names import ExtensionFileLoader, FileFinder, PathFinder, missing_names
 from fastimport._core.stock.places import search_place, take_vacated_places, waiting
-from fastimport._core.stock.watch import finder_parts, hook_parts
+from fastimport._core.stock.watch import finder_parts, hook_parts, invalidation_parts
 from fastimport._core.stores.journal import journal
 from fastimport._core.system.borrowed import borrow_functions
 from fastimport._core.system.calls import count_unchanged
@@ -54,6 +54,7 @@ class Finding(Feature):
 
     def install(self) -> None:
         hook_parts.patched()  # A first look raises audit events, which an import must not.
+        invalidation_parts.patched()
         state.invalidations = invalidations()
         forget_listings()
         search_place.take(get_spec)

@@ -77,19 +77,6 @@ def ask(finder: "Any", fullname: str, target: object) -> "ModuleSpec | None":
     return finder.find_spec(fullname, target)
 
 
-def ask_meta_path_finder(
-    finder: "Any", name: str, path: object, target: object
-) -> "ModuleSpec | None":
-    try:
-        find_spec = finder.find_spec
-    except AttributeError:
-        return bootstrap._find_spec_legacy(finder, name, path) if HAS_LEGACY_FINDERS else None
-    if finder is PathFinder and getattr(find_spec, "__globals__", None) is external.__dict__:
-        return find_spec(name, path, target)
-    # Through a frame of importlib's, so that the finder counts as many as under stock.
-    return bootstrap._call_with_frames_removed(find_spec, name, path, target)
-
-
 def new_finder(finder_class: "type[FileFinder]", path: str, details: "LoaderDetails") -> FileFinder:
     """Do finder_class(path, *details) for an absolute path, without running __setattr__."""
     finder = object.__new__(finder_class)

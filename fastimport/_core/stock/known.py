@@ -16,32 +16,11 @@ SUPPORTED = sys.implementation.name == "cpython" and (3, 11) <= sys.version_info
 # functions that we restate or bypass, with the names that they use in 3.11 to 3.15. A new name
 # means a rule that we do not know.
 KNOWN_NAMES = {
-    "_find_spec": """
-        sys meta_path ImportError list _warnings warn ImportWarning modules _ImportLockContext
-        find_spec AttributeError __spec__ _find_spec_legacy
-    """,
-    "_ImportLockContext.__enter__": "_imp acquire_lock",
-    "_ImportLockContext.__exit__": "_imp release_lock",
-    "BuiltinImporter.find_spec": "_imp is_builtin spec_from_loader _ORIGIN",
-    "FrozenImporter.find_spec": """
-        _call_with_frames_removed _imp find_frozen spec_from_loader _ORIGIN _resolve_filename type
-        sys implementation loader_state submodule_search_locations insert
-    """,
     "_init_module_attrs": """
         getattr name __name__ AttributeError loader submodule_search_locations _bootstrap_external
         NotImplementedError NamespaceLoader __new__ _path __file__ __loader__ parent __package__
         __spec__ __path__ has_location origin cached __cached__
     """,
-    "ModuleSpec.parent": "submodule_search_locations name rpartition",
-    "ModuleSpec.has_location": "_set_fileattr",
-    "ModuleSpec.cached": """
-        _cached origin _set_fileattr _bootstrap_external NotImplementedError _get_cached
-    """,
-    "PathFinder.invalidate_caches": """
-        list sys path_importer_cache items _path_isabs hasattr invalidate_caches _NamespacePath
-        NamespacePath _epoch importlib.metadata MetadataPathFinder
-    """,
-    "_path_isabs": "startswith path_separators",
     "FileFinder.invalidate_caches": "_path_mtime",
     "FileFinder.find_spec": """
         rpartition _path_stat path _os getcwd st_mtime OSError _path_mtime _fill_cache lower
@@ -98,9 +77,6 @@ KNOWN_NAMES = {
         _OPT BYTECODE_SUFFIXES pycache_prefix _path_isabs _path_abspath _path_join getcwd lstrip
         path_separators _PYCACHE
     """,
-    "_get_cached": """
-        endswith tuple SOURCE_SUFFIXES cache_from_source NotImplementedError BYTECODE_SUFFIXES
-    """,
     "_classify_pyc": """
         MAGIC_NUMBER _bootstrap _verbose_message ImportError len EOFError _unpack_uint32
     """,
@@ -123,7 +99,6 @@ if WINDOWS:  # We call it there.
     KNOWN_NAMES["_path_join"] += """
         len map _os _path_splitroot startswith endswith path_sep_tuple casefold append
     """
-    KNOWN_NAMES["_path_isabs"] += " _os _path_splitroot replace len endswith"
 if FOLDS_CASE:
     KNOWN_NAMES["_relax_case"] = "sys flags ignore_environment _os environ"
 

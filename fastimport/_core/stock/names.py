@@ -19,9 +19,6 @@ def private(owner, name):
 
 
 ModuleSpec = bootstrap.ModuleSpec
-BuiltinImporter = bootstrap.BuiltinImporter
-FrozenImporter = bootstrap.FrozenImporter
-ImportLock = private(bootstrap, "_ImportLockContext")
 FileFinder = external.FileFinder
 PathFinder = external.PathFinder
 ExtensionFileLoader = external.ExtensionFileLoader

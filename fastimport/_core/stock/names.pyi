@@ -12,7 +12,6 @@ LoaderDetails: TypeAlias = tuple[tuple[LoaderClass, list[str]], ...]
 
 class ModuleSpec(machinery.ModuleSpec):
     _set_fileattr: bool
-    _cached: str | None
 
 class FileFinder(machinery.FileFinder):
     _loaders: list[tuple[str, LoaderClass]]
@@ -30,9 +29,6 @@ class NamespacePath:
     _epoch: ClassVar[int]
     def _recalculate(self) -> list[str]: ...
 
-BuiltinImporter = machinery.BuiltinImporter
-FrozenImporter = machinery.FrozenImporter
-ImportLock: type
 ExtensionFileLoader = machinery.ExtensionFileLoader
 SourceLoader: type[Loader]
 SourceFileLoader = machinery.SourceFileLoader
@@ -40,14 +36,11 @@ SourceFileLoader = machinery.SourceFileLoader
 class _Bootstrap(ModuleType):
     ModuleSpec: type[ModuleSpec]
     _module_locks: dict[str, ref[Any]]
-    def _call_with_frames_removed(self, function: object, *arguments: object) -> Any: ...
-    def _find_spec_legacy(self, finder: object, name: str, path: object) -> Any: ...
 
 class _External(ModuleType):
     SourcelessFileLoader: type
     MAGIC_NUMBER: bytes
     BYTECODE_SUFFIXES: list[str]
-    SOURCE_SUFFIXES: list[str]
     _PYCACHE: str
     def cache_from_source(self, path: str) -> str: ...
     def _path_join(self, *parts: str) -> str: ...

@@ -55,7 +55,6 @@ class Place:
         else:
             self.original = self.owner.__dict__[self.name]
             self.stock = bare(self.original)  # type: ignore[assignment]
-            self.stock_names = self.stock.__code__.co_names  # Reading it later would be audited.
             if self.ours is self:  # Only once, since a mock may bring back the one that it found.
                 function.__name__ = self.name  # Namespace paths pickle a method by its name.
                 self.ours = function if self.kind is None else self.kind(function)
@@ -66,10 +65,6 @@ class Place:
         waiting.pop(self, None)
         if self.is_ours():
             setattr(self.owner, self.name, self.original)
-
-    def stock_uses(self, name: str) -> bool:
-        """Tell apart versions of the stock function, which differ even by patch release."""
-        return name in self.stock_names
 
     def obstacle(self) -> str | None:
         return None if self.is_ours() else unknown(self.name)
@@ -84,9 +79,7 @@ def take_vacated_places() -> None:
             place.take(function)
 
 
-meta_path_place = Place(bootstrap, "_find_spec")
 module_place = Place(bootstrap, "_init_module_attrs")
 search_place = Place(PathFinder, "_get_spec", classmethod)
-invalidation_place = Place(PathFinder, "invalidate_caches", staticmethod)
 metadata_place = Place(PathFinder, "find_distributions", staticmethod)
 code_place = Place(SourceLoader, "get_code", Method)

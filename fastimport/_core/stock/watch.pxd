@@ -9,5 +9,5 @@ cdef class Watch:
 
 cdef bint is_plain_metadata(metadata) except -1
 
-cdef Watch meta_path_parts, finder_parts, hook_parts, invalidation_parts
-cdef Watch module_parts, loader_parts, compiler_parts
+cdef Watch finder_parts, hook_parts, invalidation_parts
+cdef Watch loader_parts, compiler_parts

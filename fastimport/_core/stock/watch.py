@@ -1,15 +1,10 @@
 """Noticing when someone has patched a part of the importer that fastimport bypasses."""
 
-import _imp
 import builtins
 
 from fastimport._core.stock.known import bare, is_stock
 from fastimport._core.stock.names import (
-    BuiltinImporter,
     FileFinder,
-    FrozenImporter,
-    ImportLock,
-    ModuleSpec,
     PathFinder,
     SourceFileLoader,
     bootstrap,
@@ -89,13 +84,6 @@ def is_plain_metadata(metadata: "ModuleType") -> bool:
     return metadata.os.listdir is system.listdir and metadata.os.stat is system.stat
 
 
-meta_path_parts = Watch(
-    (BuiltinImporter, "find_spec"),
-    (FrozenImporter, "find_spec"),
-    (ImportLock, "__enter__ __exit__"),
-    (bootstrap, "_imp _call_with_frames_removed"),
-    (_imp, "acquire_lock release_lock is_builtin find_frozen"),
-)
 finder_parts = Watch(
     (FileFinder, "find_spec _get_spec _fill_cache"),
     (PathFinder, "_path_importer_cache"),
@@ -105,11 +93,7 @@ finder_parts = Watch(
     (posix, "stat listdir"),
 )
 hook_parts = Watch((PathFinder, "_path_hooks"), (zipimporter, "__init__"), (FileFinder, "__init__"))
-invalidation_parts = Watch((FileFinder, "invalidate_caches"), (external, "_path_isabs"))
-module_parts = Watch(
-    (ModuleSpec, "parent has_location cached"),
-    (external, "_get_cached cache_from_source _os _path_join _path_split"),
-)
+invalidation_parts = Watch((FileFinder, "invalidate_caches"))
 loader_parts = Watch(
     (SourceFileLoader, "get_filename get_data path_stats"),
     (external, "_os _io _imp marshal cache_from_source _path_stat _path_join _path_split"),

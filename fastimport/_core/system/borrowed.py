@@ -28,7 +28,7 @@ BORROWED = (
     (posix, "open posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
     (sys, "_getframe audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
-    (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin find_frozen is_builtin"),
+    (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin"),
     (_imp, "release_lock source_hash"),
 )
 

@@ -132,7 +132,8 @@ def check(options: Namespace) -> int:
         pack.file.piece(location)
     if pack.file.failure:
         raise Failure(pack.file.failure)
-    report = summary(pack) | {"slowdowns": slowdowns(pack)}
+    report = summary(pack)
+    report["slowdowns"] = slowdowns(pack)
     if options.json:
         differences = [{"path": path, "change": change} for path, change in found]
         print(
