@@ -7,7 +7,7 @@ DEBIAN_VERSIONS ?= 3.14 3.15
 TAG := $(shell $(PYTHON) -c 'import platform, sys; print(platform.python_version() + sys.abiflags)')
 VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile
+PYTEST := $(VENV)/bin/pytest -p no:benchmark -n auto --dist worksteal
 SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
 	$(shell find fastimport -name '*.py' -o -name '*.pxd' -o -name '*.html')
 # The checkout goes last on the path, so that the installed wheel is what gets measured.
@@ -40,22 +40,22 @@ microbench: $(VENV)/installed $(VENV)/test-tools
 	$(VENV)/bin/pytest --benchmark-only $(ARGS)
 
 fuzz: $(VENV)/installed $(VENV)/test-tools
-	DIFFERENTIAL_STEPS=500000 $(VENV)/bin/pytest -n 2 -rP tests/test_differential.py
+	DIFFERENTIAL_STEPS=500000 $(VENV)/bin/pytest -n 2 -rP tests/core/finder/test_differential.py
 
 stress: $(VENV)/installed $(VENV)/test-tools
-	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/test_concurrency.py -k lose_no_reference
+	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/programs/test_concurrency.py -k lose_no_reference
 
 mutants: $(VENV)/installed $(VENV)/test-tools
 	$(MODULE) tests.mutants $(ARGS)
 
 # -k matches substrings, so the fallback's id is given with what can stand on each side of it.
-SANITIZED := not ([python] or [python- or -python- or -python] or test_packaging.py or test_join.py)
+SANITIZED := not ([python] or [python- or -python- or -python] or test_installing.py or test_join.py)
 
 # CPython frees little at exit, so leaks are left to the tests that count them.
 sanitize:
 	$(MAKE) test test-slow BUILD=strict,sanitize ARGS='-k "$(SANITIZED)" $(ARGS)' PYTEST='\
 		LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
-		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist loadfile'
+		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist worksteal'
 
 matrix:
 	for version in $(VERSIONS); do \
@@ -66,7 +66,7 @@ matrix:
 suites:
 	for version in $(DEBIAN_VERSIONS); do \
 		python=$$(.ci/debian-python $$version) && $(MAKE) test-slow PYTHON="$$python" \
-			VENV=.work/venv-debian-$$version ARGS='tests/test_cpython.py $(ARGS)' || exit; \
+			VENV=.work/venv-debian-$$version ARGS='tests/programs/test_cpython.py $(ARGS)' || exit; \
 	done
 
 clean:

@@ -9,7 +9,7 @@ sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT.reso
 sys.path.append(str(ROOT))
 
 
-pytest.register_assert_rewrite("tests.comparison", "tests.packs")
+pytest.register_assert_rewrite("tests.support.comparison", "tests.support.packs")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -26,7 +26,7 @@ def pytest_configure(config):
 
 
 def pytest_sessionstart():
-    from tests.implementations import load
+    from tests.support.implementations import load
 
     reason = load("native").obstacles().get("extension")
     if reason:

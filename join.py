@@ -1,4 +1,4 @@
-"""Join a package's modules into one source for Cython, since each file costs time at start-up.
+"""Join modules into one source for Cython, since each file costs time at start-up.
 
 The result must mean what the modules mean, so whatever would not is refused. CONTRIBUTING.md
 lists the rules.
@@ -29,34 +29,78 @@ class Text:
         self.lines += lines
         self.origins += [f"{origin}:{number}" for number in range(1, len(lines) + 1)]
 
+    def insert(self, origin, line):
+        """Add a line behind the first."""
+        self.lines.insert(1, line)
+        self.origins.insert(1, f"{origin}:1")
+
     def write(self, path):
         path.write_text("".join(f"{line}\n" for line in self.lines), "utf-8")
 
 
 class Unit:
-    """*package* with all that it imports. *in_c* maps a module to the .pxd of its twin in C."""
+    """The source of one extension module, and its .pxd."""
 
-    def __init__(self, root, package, in_c=()):
-        self.root, self.package, self.in_c = Path(root), package, dict(in_c)
+    def __init__(self, name):
+        self.name = name
         self.source, self.types = Text(), Text()
-        self.names = {}  # each joined module's global names
-        self.homes = {}  # the file that defines each global name
         self.types.add("join.py", ["cimport cython"])
         self.source.add("join.py", ["import cython"])
-        self.visit(package, ())
-        tree = ast.parse("\n".join(self.source.lines))
-        for line in self.implied_types(tree):
-            self.types.add("join.py", [line])
-        self.lighten_c_classes(tree)
+        self.defined = set()  # its global names
+        self.taken = {}  # the unit that defines each name which it takes from another
 
-    def implied_types(self, tree):
+    def declared(self):
+        return set(re.findall(r"\w+", "\n".join(top_level(self.types.lines))))
+
+    def write(self, path):
+        self.source.write(path)
+        self.types.write(path.with_suffix(".pxd"))
+
+    def with_real_places(self, messages, path):
+        """Rewrite the compiler's messages about *path* to name the files that were joined."""
+
+        def real_place(match):
+            origins = (self.source if match[1] == "py" else self.types).origins
+            return origins[min(int(match[2]), len(origins)) - 1]
+
+        return re.sub(rf"\S*{re.escape(path.stem)}\.(py|pxd):(\d+)", real_place, messages)
+
+
+class Joiner:
+    """Makes a unit of each module in *roots*, with all that it imports and no earlier unit has.
+
+    *roots* maps an extension's name to its module, and *in_c* a module to its C twin's .pxd.
+    """
+
+    def __init__(self, directory, roots, in_c=()):
+        self.directory, self.in_c = Path(directory), dict(in_c)
+        self.package = next(iter(roots)).partition(".")[0]
+        self.names = {}  # each joined module's global names
+        self.homes = {}  # the file that defines each global name
+        self.units = {name: Unit(name) for name in roots}
+        for name, module in roots.items():
+            self.unit = self.units[name]
+            self.visit(module, ())
+        trees = {unit: ast.parse("\n".join(unit.source.lines)) for unit in self.units.values()}
+        nodes = [node for tree in trees.values() for node in ast.walk(tree)]
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        passed = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+        for unit, tree in trees.items():
+            self.unit = unit
+            for line in self.implied_types(tree, self.names[roots[unit.name]], passed):
+                unit.types.add("join.py", [line])
+            self.lighten_c_classes(tree)
+        for unit in trees:
+            for name, home in sorted(unit.taken.items()):
+                text, verb = (
+                    (unit.types, "cimport") if name in home.declared() else (unit.source, "import")
+                )
+                text.insert("join.py", f"from {home.name} {verb} {name}")
+
+    def implied_types(self, tree, public, passed_around):
         """Declare in C each private name that no .pxd has. That loads sooner, and is hidden."""
-        declared = set(re.findall(r"\w+", "\n".join(top_level(self.types.lines))))
-        called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
-        names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
-        passed_around = {node.id for node in names if node not in called}
         blocks = {node.name: node for node in tree.body if hasattr(node, "name")}
-        private = self.homes.keys() - declared - self.names[self.package]
+        private = self.unit.defined - self.unit.declared() - public
         for name in [*(name for name in blocks if name in private), *sorted(private - set(blocks))]:
             block = blocks.get(name)
             if block is None:
@@ -72,11 +116,12 @@ class Unit:
                     yield f"cdef {name}({', '.join(each.arg for each in block.args.args)})"
 
     def is_c_class(self, name):
-        return any(re.match(rf"cdef class {name}\b", line) for line in self.types.lines)
+        lines = self.unit.taken.get(name, self.unit).types.lines
+        return any(re.match(rf"cdef class {name}\b", line) for line in lines)
 
     def lighten_c_classes(self, tree):
         """Spare their methods the function objects, and keep Cython from reading annotations."""
-        lines = self.source.lines
+        lines = self.unit.source.lines
         for block in tree.body:
             if isinstance(block, ast.ClassDef) and self.is_c_class(block.name):
                 above = max(n for n in range(block.lineno - 1) if not lines[n].startswith("#"))
@@ -94,43 +139,42 @@ class Unit:
     def path_of(self, module):
         stem = Path(*module.split("."))
         paths = [stem / "__init__.py", stem.with_suffix(".py")]
-        return next((path for path in paths if (self.root / path).exists()), None)
+        return next((path for path in paths if (self.directory / path).exists()), None)
 
     def visit(self, module, importers):
         if module in self.names:
             return
-        parent = module.rpartition(".")[0]
-        if parent.startswith(f"{self.package}.") and parent not in importers:
-            self.visit(parent, importers)
         path = self.path_of(module)
-        text = (self.root / path).read_text("utf-8")
+        text = (self.directory / path).read_text("utf-8")
         tree, lines, imported = ast.parse(text, path), text.split("\n"), set()
         for statement in tree.body[:]:
             if self.is_import_within(statement):
                 check_stands_alone(statement, tree, path)
-                imported |= self.follow(statement, path, (*importers, module))
+                if module not in self.in_c:
+                    imported |= self.follow(statement, path, (*importers, module))
             elif not is_for_type_checkers(statement):
                 self.check(statement, path)
                 continue
             tree.body.remove(statement)
             for index in range(statement.lineno - 1, statement.end_lineno):
                 lines[index] = ""
-        self.names[module] = imported | self.define(tree, path)
-        check_defined(tree, self.names[module], path)
-
+        own = self.define(tree, path)
+        self.names[module] = imported | own
         types = Path(self.in_c.get(module, path.with_suffix(".pxd")))
-        if (self.root / types).exists():
-            self.types.add(types, (self.root / types).read_text("utf-8").split("\n"))
+        if (self.directory / types).exists():
+            self.unit.types.add(types, (self.directory / types).read_text("utf-8").split("\n"))
         if module in self.in_c:
-            self.homes = {name: home for name, home in self.homes.items() if home != path}
+            own &= self.unit.declared()
         else:
-            self.source.add(path, lines)
+            check_defined(tree, self.names[module], path)
+            self.unit.source.add(path, lines)
+        self.unit.defined |= {name for name in own if not name[:2] == name[-2:] == "__"}
 
     def is_import_within(self, node):
         return (
             isinstance(node, ast.ImportFrom)
             and node.module
-            and (f"{node.module}.".startswith(f"{self.package}."))
+            and node.module.startswith(f"{self.package}.")
         )
 
     def follow(self, node, path, importers):
@@ -146,10 +190,13 @@ class Unit:
             if alias.name not in self.names[node.module]:
                 message = f"{node.module} defines no {alias.name}; import names, not modules"
                 raise JoinError(path, node.lineno, message)
+            for unit in self.units.values():
+                if unit is not self.unit and alias.name in unit.defined:
+                    self.unit.taken[alias.name] = unit
         return {alias.name for alias in node.names}
 
     def check(self, statement, path):
-        ours = self.package.partition(".")[0]
+        ours = self.package
         for node in ast.walk(statement):
             if isinstance(node, ast.Global):
                 message = "other modules would not see a global rebound; use an attribute"
@@ -182,19 +229,6 @@ class Unit:
                 raise JoinError(path, line, f"{name} is also defined in {other}; rename one")
         return names
 
-    def write(self, path):
-        self.source.write(path)
-        self.types.write(path.with_suffix(".pxd"))
-
-    def with_real_places(self, messages, path):
-        """Rewrite the compiler's messages about *path* to name the files that were joined."""
-
-        def real_place(match):
-            origins = (self.source if match[1] == "py" else self.types).origins
-            return origins[min(int(match[2]), len(origins)) - 1]
-
-        return re.sub(rf"\S*{re.escape(path.stem)}\.(py|pxd):(\d+)", real_place, messages)
-
 
 def check_stands_alone(node, tree, path):
     """An import that we take out must be among the first statements, on lines of its own."""
@@ -221,7 +255,11 @@ def check_defined(tree, names, path):
 
 def top_level(pxd_lines):
     """Yield the declarations of global names, without their parameters."""
-    return (line.partition("(")[0] for line in pxd_lines if line.startswith("cdef "))
+    is_extern = False
+    for line in pxd_lines:
+        is_extern = line.startswith("cdef extern") or (is_extern and line.startswith(" "))
+        if is_extern or line.startswith("cdef "):
+            yield line.partition("(")[0]
 
 
 def is_for_type_checkers(node):

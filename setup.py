@@ -1,4 +1,4 @@
-"""Build fastimport._native from the modules that also serve as the Python fallback.
+"""Build the two extensions from the modules that also serve as the Python fallback.
 
 FASTIMPORT_BUILD takes any of these words, separated by commas:
   strict    fail if the extension does not build
@@ -7,10 +7,13 @@ FASTIMPORT_BUILD takes any of these words, separated by commas:
 """
 
 import contextlib
+import copy
 import io
 import os
 import re
+import shutil
 import sys
+import threading
 from pathlib import Path
 from unittest import mock
 
@@ -21,8 +24,12 @@ from setuptools.errors import CompileError
 from distutils.command.install_data import install_data  # isort: skip (setuptools provides it)
 
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))  # Build frontends leave it out.
-from join import JoinError, Unit
+from join import Joiner, JoinError
 
+ROOTS = {
+    "fastimport._native": "fastimport._core.exports",
+    "fastimport._native_optional": "fastimport._optional.exports",
+}
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # Annotations are for mypy; the C types are in the .pxd.
@@ -37,12 +44,24 @@ if unknown := OPTIONS - {"strict", "sanitize", "portable"}:
 USE_C_SYSCALLS = sys.platform == "linux" and "portable" not in OPTIONS
 
 
-def without_exports():
-    """Cython would offer all that a .pxd declares to other modules, at a cost on each start."""
+def sharing_only(names):
+    """Cython would share all that a .pxd declares between the extensions, which slows a start."""
     from Cython.Compiler.ModuleNode import ModuleNode
 
-    names = ("generate_c_function_export_code", "generate_c_variable_export_code")
-    return mock.patch.multiple(ModuleNode, **dict.fromkeys(names, mock.DEFAULT))
+    def narrowed(generate):
+        def generate_fewer(self, scope, *rest):
+            scope = copy.copy(scope)
+            scope.var_entries = [each for each in scope.var_entries if each.name in names]
+            scope.cfunc_entries = [each for each in scope.cfunc_entries if each.name in names]
+            return generate(self, scope, *rest)
+
+        return generate_fewer
+
+    steps = ("function_export_code", "variable_export_code", "variable_import_code_for_module")
+    methods = [f"generate_c_{step}" for step in steps]
+    return mock.patch.multiple(
+        ModuleNode, **{each: narrowed(getattr(ModuleNode, each)) for each in methods}
+    )
 
 
 def use_safe_dict_get(c_file):
@@ -54,34 +73,56 @@ def use_safe_dict_get(c_file):
     c_file.write_bytes(safe)
 
 
-class BuildCore(build_ext):
-    def build_extension(self, extension):
-        from Cython.Build import cythonize
+class BuildJoined(build_ext):
+    one_cython = threading.Lock()
 
+    def build_extensions(self):
         in_c = {"fastimport._core.system.calls": "csrc/syscalls.pxd"} if USE_C_SYSCALLS else {}
         try:
-            unit = Unit(".", "fastimport._core", in_c)
+            self.units = Joiner(".", ROOTS, in_c).units
         except JoinError as error:
-            sys.exit(f"cannot join the core: {error}")
-        unit.types.add("setup.py", ['cdef extern from "cython_hooks.h":', "    pass"])
-        path = Path(self.build_temp, "fastimport/_native.py")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_name("__init__.py").touch()
-        unit.write(path)
-        messages = io.StringIO()
+            sys.exit(f"cannot join the source: {error}")
+        Path(self.build_temp, "fastimport").mkdir(parents=True, exist_ok=True)
+        Path(self.build_temp, "fastimport/__init__.py").touch()
+        for name, unit in self.units.items():
+            unit.types.add("setup.py", ['cdef extern from "cython_hooks.h":', "    pass"])
+            unit.write(self.joined_path(name))
+        self.parallel = len(ROOTS)
+        super().build_extensions()
+
+    def joined_path(self, name):
+        return Path(self.build_temp, *name.split(".")).with_suffix(".py")
+
+    def build_extension(self, extension):
+        with self.one_cython:
+            c_file = self.translate(extension.name)
+        use_safe_dict_get(c_file)
+        extension.sources = [str(c_file)]
+        if USE_C_SYSCALLS:  # A copy, since both builds would write the same object file.
+            extension.sources.append(
+                str(shutil.copy("csrc/syscalls.c", c_file.with_suffix(".calls.c")))
+            )
+        super().build_extension(extension)
+
+    def translate(self, name):
+        from Cython.Build import cythonize
+
+        path, messages = self.joined_path(name), io.StringIO()
+        shared = {name for unit in self.units.values() for name in unit.taken}
         try:
-            with contextlib.redirect_stderr(messages), without_exports():
+            with contextlib.redirect_stderr(messages), sharing_only(shared):
                 [translated] = cythonize(
-                    Extension(extension.name, [str(path)]),
+                    Extension(name, [str(path)]),
                     compiler_directives=DIRECTIVES,
                     include_path=[self.build_temp],
                     force=True,
                 )
         finally:
-            sys.stderr.write(unit.with_real_places(messages.getvalue(), path))
-        use_safe_dict_get(Path(translated.sources[0]))
-        extension.sources = translated.sources + ["csrc/syscalls.c"] * USE_C_SYSCALLS
-        super().build_extension(extension)
+            text = messages.getvalue()
+            for each, unit in self.units.items():
+                text = unit.with_real_places(text, self.joined_path(each))
+            sys.stderr.write(text)
+        return Path(translated.sources[0])
 
 
 class InstallBesidePackage(install_data):
@@ -104,7 +145,7 @@ else:
 setup(
     ext_modules=[
         Extension(
-            "fastimport._native",
+            name,
             sources=[],
             include_dirs=["csrc"],
             # Compressed strings would import zlib.
@@ -113,8 +154,9 @@ setup(
             extra_link_args=FLAGS,
             optional="strict" not in OPTIONS,
         )
+        for name in ROOTS
     ],
     distclass=DistributionWithData,
     data_files=["fastimport.pth"],
-    cmdclass={"build_ext": BuildCore, "install_data": InstallBesidePackage},
+    cmdclass={"build_ext": BuildJoined, "install_data": InstallBesidePackage},
 )

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from benchmarks.applications.report import ratio_of
-from tests import layouts
-from tests.venvs import Venv
+from tests.support import layouts
+from tests.support.venvs import Venv
 
 ENABLE = """if True:
     import time

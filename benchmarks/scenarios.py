@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from tests import layouts
-from tests.implementations import enabled, fresh_import_system, load
+from tests.support import layouts
+from tests.support.implementations import enabled, fresh_import_system, load
 
 # name: (implementation, frozen)
 VARIANTS = {

@@ -10,7 +10,7 @@ from importlib.machinery import SourceFileLoader
 
 import pytest
 
-from tests.implementations import enabled, load
+from tests.support.implementations import enabled, load
 
 # name: (implementation, where the bytecode is)
 VARIANTS = {

@@ -1,39 +1,69 @@
 /* Four changes to the C that Cython generates, for which it has no options. */
 #include <Python.h>
 
-/* Give our traceback entries importlib's file name. CPython trims importlib's frames only where
- * they form an unbroken run, so one of ours in the middle would bring them all back. Leaving the
- * entries out is no way round that: Cython's handlers crash on an exception without any. */
-#define PyCode_NewEmpty(file, function, line) \
-    PyCode_NewEmpty("<frozen importlib._bootstrap_external>", function, line)
+/* Cython would name the joined source, by its path in a build directory that is long gone. */
+#define PyCode_NewEmpty(file, function, line) PyCode_NewEmpty("<compiled fastimport>", function, line)
 
-/* An interceptor stands between two functions of someone else's, so as an exception leaves it,
- * our entries go. Only Python code calls it, so none of Cython's handlers comes next. */
 static int
-add_or_drop_entries(PyFrameObject *frame, const char *function)
+has_prefix(PyObject *text, const char *prefix)
 {
-    if (strcmp(function, "fastimport._native.Interceptor.__call__") != 0) {
-        return PyTraceBack_Here(frame);
+    return PyUnicode_IS_ASCII(text) && strncmp(PyUnicode_DATA(text), prefix, strlen(prefix)) == 0;
+}
+
+/* Would CPython hide importlib's frames, if they came just before these traceback entries? It does
+ * for an ImportError, and for a run of them that ends in _call_with_frames_removed(). */
+static int
+is_hidden_run(PyObject *type, PyTracebackObject *entry)
+{
+    int hidden = PyErr_GivenExceptionMatches(type, PyExc_ImportError);
+    for (int in_run = 1; entry != NULL && in_run && !hidden; entry = entry->tb_next) {
+        PyCodeObject *code = PyFrame_GetCode(entry->tb_frame);
+        in_run = has_prefix(code->co_filename, "<frozen importlib._bootstrap");
+        hidden = in_run && has_prefix(code->co_name, "_call_with_frames_removed");
+        Py_DECREF(code);
     }
-    PyObject *type, *value, *entries;
-    PyErr_Fetch(&type, &value, &entries);
-    PyTracebackObject *first = (PyTracebackObject *)entries;
-    for (; first != NULL; first = first->tb_next) {
-        PyCodeObject *code = PyFrame_GetCode(first->tb_frame);
-        int ours = PyUnicode_IS_ASCII(code->co_name)
-                   && strncmp(PyUnicode_DATA(code->co_name), "fastimport._native.", 19) == 0;
+    return hidden;
+}
+
+static PyTracebackObject *
+first_foreign_entry(PyTracebackObject *entry)
+{
+    for (; entry != NULL; entry = entry->tb_next) {
+        PyCodeObject *code = PyFrame_GetCode(entry->tb_frame);
+        int ours = has_prefix(code->co_name, "fastimport._native");
         Py_DECREF(code);
         if (!ours) {
             break;
         }
     }
-    Py_XINCREF(first);
-    Py_XDECREF(entries);
-    PyErr_Restore(type, value, (PyObject *)first);
-    return 0;
+    return entry;
 }
 
-#define PyTraceBack_Here(frame) add_or_drop_entries(frame, funcname)
+/* Our functions show in a traceback under their own names, with two exceptions.
+ *
+ * Where importlib's frames will be hidden, one of ours in their midst would bring them all back, so
+ * it is left out. A first entry is always added, since Cython's handlers crash without any.
+ *
+ * An interceptor stands between two functions of someone else's, so as an exception leaves it, our
+ * entries go. Only Python code calls it, so none of Cython's handlers comes next. */
+static int
+add_traceback_entry(PyFrameObject *frame, const char *function)
+{
+    PyObject *type, *value, *entries;
+    PyErr_Fetch(&type, &value, &entries);
+    int left_out = strcmp(function, "fastimport._native_optional.Interceptor.__call__") == 0;
+    if (left_out) {
+        PyObject *rest = (PyObject *)first_foreign_entry((PyTracebackObject *)entries);
+        Py_XSETREF(entries, Py_XNewRef(rest));
+    }
+    else if (entries != NULL) {
+        left_out = is_hidden_run(type, (PyTracebackObject *)entries);
+    }
+    PyErr_Restore(type, value, entries);
+    return left_out ? 0 : PyTraceBack_Here(frame);
+}
+
+#define PyTraceBack_Here(frame) add_traceback_entry(frame, funcname)
 
 /* Cython's dict.get() borrows the value before it takes a reference, and without a GIL another
  * thread can free it in between. setup.py sends the calls here. */

@@ -10,7 +10,21 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
-def _extension() -> "ModuleType":
+def _extension(stem: str = "_native_optional") -> "ModuleType":
+    """Load an extension by its file name, since an import would first list this directory."""
+    name = f"fastimport.{stem}"
+    # Nuitka renames extensions to the shortest suffix.
+    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[-("__compiled__" in globals())]
+    path = __file__.rpartition("__init__")[0] + stem + suffix
+    loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
+    spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
+    module = loader.create_module(spec)
+    module.__spec__ = spec
+    loader.exec_module(module)
+    return sys.modules.setdefault(name, module)
+
+
+def _native_core() -> "ModuleType":
     os, posix = sys.modules.get("os"), sys.modules.get("posix")  # Under -S there is no os.
     pure = (
         os.environ.get("FASTIMPORT_PURE")
@@ -22,38 +36,30 @@ def _extension() -> "ModuleType":
 
         if switch("FASTIMPORT_PURE"):
             raise ImportError("FASTIMPORT_PURE is set")
-    # By its file name, since an import statement would first list this directory.
-    name = "fastimport._native"
-    # Nuitka renames extensions to the shortest suffix.
-    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[-("__compiled__" in globals())]
-    path = __file__.rpartition("__init__")[0] + "_native" + suffix
-    loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
-    spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
-    module = loader.create_module(spec)
-    module.__spec__ = spec
-    loader.exec_module(module)
-    return sys.modules.setdefault(name, module)
+    core = _extension("_native")
+    core.optional.importer = _extension
+    return core
 
 
 if TYPE_CHECKING:
-    from fastimport import _core
+    from fastimport._core import exports as _running
 else:
     try:
-        _core = _extension()
+        _running = _native_core()
     except Exception as _error:
         from fastimport._fallback import load
 
-        _core = load(str(_error))
+        _running = load(str(_error))
         del load
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
 __version__ = "0.1.0"
 
-FastFinder = _core.FastFinder
-disable = _core.disable
-enable = _core.enable
-implementation = _core.implementation
-is_enabled = _core.is_enabled
-obstacles = _core.obstacles
-stats = _core.stats
-_start = _core.start
+FastFinder = _running.FastFinder
+disable = _running.disable
+enable = _running.enable
+implementation = _running.implementation
+is_enabled = _running.is_enabled
+obstacles = _running.obstacles
+stats = _running.stats
+_start = _running.start

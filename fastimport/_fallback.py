@@ -1,4 +1,4 @@
-"""Setting up the core as plain Python, where the extension is not used."""
+"""Setting up the core and the optional features as plain Python, where no extension is used."""
 
 import builtins
 import sys
@@ -8,25 +8,38 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType
 
-CORE = "fastimport._core"
+PACKAGES = ("fastimport._core", "fastimport._optional")
 IMPORTLIB = "<frozen importlib._bootstrap_external>"
+
+# CPython knows importlib's frames by their file name. It hides an unbroken run of them from a
+# traceback, and a warning's stacklevel skips them. So the functions through which a finder,
+# a loader, a compiler or a module's code is called must have that file name too.
+AMID_IMPORTLIB = """
+    get_spec search search_entry ask_finder finder_for entries_of path_hook FastFinder.find_spec
+    find_in_listing file_spec FunctionProxy.__call__ get_code code_in PrereadLoader.source_to_code
+    SourceCache.code_for noting_warnings ExecThenPatch.__call__ Interceptor.__call__
+    Interceptor.serve_alone Interceptor.pass_on BuiltinInterceptor.pass_on RegexInterceptor.serve
+    GeneratedCodeInterceptor.serve ZipInterceptor.serve PytestInterceptor.serve
+""".split()
 
 
 def pass_for_importlib(function: "Callable[..., object]") -> None:
+    """Take importlib's file name, and say in the function's name that it is ours."""
     if "__compiled__" not in globals():  # Nuitka's functions cannot be changed.
-        function.__code__ = function.__code__.replace(co_filename=IMPORTLIB)
+        name = f"{function.__module__}.{function.__qualname__}"
+        function.__code__ = function.__code__.replace(co_filename=IMPORTLIB, co_name=name)
 
 
 def behave_as_compiled(module: "ModuleType") -> None:
-    """Give a module of the core three traits that the extension has."""
+    """Give one of our modules three traits that the extension has."""
     # Under -X lazy_imports=all, a first use would start an import in the middle of another.
     values = [getattr(module, name) for name in list(vars(module))]
     # Programs patch builtins too.
     vars(module).update(vars(builtins) | vars(module))
-    # csrc/cython_hooks.h says why tracebacks must take us for importlib.
     classes = [value for value in values if type(value) is type]
     for value in values + [member for each in classes for member in vars(each).values()]:
-        if type(value) is type(load) and value.__globals__ is vars(module):
+        is_own = type(value) is type(load) and value.__globals__ is vars(module)
+        if is_own and value.__code__.co_qualname in AMID_IMPORTLIB:
             pass_for_importlib(value)
 
 
@@ -51,18 +64,28 @@ def without_our_frames(function: "Callable[..., object]") -> "Callable[..., obje
 
 def load(reason: str) -> object:
     """Return the core: that of a copy still at work, if sys.modules was purged, or else ours."""
-    __import__(CORE)
+    # Both at once, since after a purge the optional features would import a second core.
+    from fastimport._core import exports as core
+    from fastimport._core.finder.path_hook import path_hook
+    from fastimport._optional import exports as optional
+    from fastimport._optional.cache.compilers.interception import Interceptor
+
     done: set[str] = set()
-    while pending := {name for name in list(sys.modules) if name.startswith(CORE)} - done:
+    while pending := {name for name in list(sys.modules) if name.startswith(PACKAGES)} - done:
         done |= pending
         for name in pending:
             behave_as_compiled(sys.modules[name])
-    interceptor = sys.modules[f"{CORE}.compilers.interception"].Interceptor
-    interceptor.__call__ = without_our_frames(interceptor.__call__)
-    core = sys.modules[CORE]
-    core.reasons["extension"] = reason
-    vars(sys.modules[f"{CORE}.finding.hook"].path_hook)["fastimport_core"] = core
+    Interceptor.__call__ = without_our_frames(Interceptor.__call__)  # type: ignore[method-assign]
+    core.optional.importer = lambda: optional
+    core.startup_obstacles["extension"] = reason
+    vars(path_hook)["fastimport_core"] = core
     marks = [
         vars(hook).get("fastimport_core") for hook in sys.path_hooks if type(hook) is type(load)
     ]
     return next(filter(None, marks), core)
+
+
+def show_bundlers_the_extensions() -> None:
+    """Nothing calls this. PyInstaller and Nuitka read it, since they cannot follow __init__.py."""
+    import fastimport._native  # type: ignore[import-not-found]
+    import fastimport._native_optional  # type: ignore[import-not-found]  # noqa: F401

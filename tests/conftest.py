@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests import venvs
-from tests.comparison import Comparison, ProcessComparison
-from tests.implementations import IMPLEMENTATIONS, clean_environment, load, selecting
-from tests.packs import Project
+from tests.support import venvs
+from tests.support.comparison import Comparison, ProcessComparison
+from tests.support.implementations import IMPLEMENTATIONS, clean_environment, load, selecting
+from tests.support.packs import Project
 
 
 @pytest.fixture(autouse=True)

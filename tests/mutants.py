@@ -6,7 +6,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from tests.venvs import Venv, run
+from tests.support.venvs import Venv, run
 
 ROOT = Path(__file__).parents[1]
 TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loading", "test_cache"]

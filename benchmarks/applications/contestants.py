@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tests.venvs import Venv
+from tests.support.venvs import Venv
 
 ON = {"FASTIMPORT": "1"}
 FROZEN = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all"}

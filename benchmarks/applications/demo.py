@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from benchmarks.applications.workspace import HERE, PROGRAMS, Workspace, say
-from tests import layouts
+from tests.support import layouts
 
 # Left out for their download size. The application imports none of them.
 LARGE = """

@@ -14,8 +14,8 @@ from benchmarks.applications.contestants import FROZEN, ON, Contestant, packed
 from benchmarks.applications.shares import share, share_interpreter, share_path
 from benchmarks.applications.workspace import HERE, pip_install, say
 from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
-from tests import layouts
-from tests.venvs import run
+from tests.support import layouts
+from tests.support.venvs import run
 
 PYTEST = ["pytest", "pluggy", "iniconfig", "packaging", "pygments"]
 ZIPPED = "certifi charset_normalizer click idna pygments requests rich urllib3".split()

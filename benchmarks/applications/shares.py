@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.applications.contestants import FROZEN, Contestant, packed
 from benchmarks.applications.workspace import probed_venv, say
 from benchmarks.mounts import HAS_BINDFS, Share
-from tests import layouts
-from tests.venvs import run
+from tests.support import layouts
+from tests.support.venvs import run
 
 # These are pure Python, but open their own files by name.
 NOT_ZIP_SAFE = {

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests import layouts
-from tests.venvs import Venv
+from tests.support import layouts
+from tests.support.venvs import Venv
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"

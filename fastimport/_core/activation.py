@@ -1,64 +1,70 @@
 """Putting the features into the import system, and taking them out again."""
 
-from fastimport._core.compilers.builtin_calls import generated_code, zip_files
-from fastimport._core.compilers.pytest_modules import pytest_modules
-from fastimport._core.compilers.regexes import regexes
-from fastimport._core.finding.metadata import Metadata
-from fastimport._core.finding.packed_metadata import PackedMetadata
-from fastimport._core.finding.search import Finding
-from fastimport._core.loading.bytecode import Caching, Loading, Packing
-from fastimport._core.loading.collector import deferral
-from fastimport._core.loading.modules import Making
-from fastimport._core.state import active, state
-from fastimport._core.system.borrowed import system
+from fastimport._core.finder.invalidation import InvalidationFeature
+from fastimport._core.finder.metadata import MetadataFeature
+from fastimport._core.finder.search import FinderFeature
+from fastimport._core.loader.get_code import LoaderFeature
+from fastimport._core.state import Feature, active, state
+from fastimport._core.system.unpatched import unpatched
 
-FINDING = Finding()
-FEATURES = (
-    FINDING,
-    Metadata(),
-    Making(),
-    Loading(),
-    deferral,
-    Caching(),
-    Packing(),
-    PackedMetadata(),
-    regexes,
-    generated_code,
-    zip_files,
-    pytest_modules,
-)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+FINDER = FinderFeature()
+features: list[Feature] = [FINDER, InvalidationFeature(), MetadataFeature(), LoaderFeature()]
+
+
+class OptionalFeatures:
+    """The way to _optional/exports.py, which is not loaded until a setting needs it."""
+
+    importer: "Callable[[], Any]"  # Whoever loads the core sets this.
+    exports: "Any" = None
+
+    def load(self) -> "Any":
+        try:
+            unpatched.acquire_lock()
+            if self.exports is None:
+                self.exports = self.importer()
+                features.extend(self.exports.OPTIONAL_FEATURES)
+            return self.exports
+        except ImportError as error:
+            raise OSError(f"{error}; install fastimport again") from None
+        finally:
+            unpatched.release_lock()
+
+
+optional = OptionalFeatures()
 
 
 def reason_to_stay_off() -> str | None:
     """Where we cannot find, nothing else runs either."""
-    return None if state.enabled else FINDING.obstacle()
+    return None if state.enabled else FINDER.obstacle()
 
 
 def activate(prepared: dict[str, object]) -> None:
     try:
-        system.acquire_lock()  # No import searches meanwhile, and no other thread switches.
+        unpatched.acquire_lock()  # No import searches meanwhile, and no other thread switches.
         vars(active).update(prepared)
-        active.store = (
-            active.cache if active.pack is None else active.pack.stand_behind(active.cache)
-        )
-        for feature in FEATURES:
+        for feature in features:
             feature.install()
         state.enabled = True
     finally:
-        system.release_lock()
+        unpatched.release_lock()
 
 
 def deactivate() -> None:
     if not state.enabled:
         return
     try:
-        system.acquire_lock()
+        unpatched.acquire_lock()
         state.enabled = False
-        for feature in FEATURES:
+        for feature in features:
             feature.remove()
     finally:
-        system.release_lock()
+        unpatched.release_lock()
 
 
 def current_obstacles() -> dict[str, str | None]:
-    return {feature.name: feature.obstacle() for feature in FEATURES if state.enabled}
+    return {feature.name: feature.obstacle() for feature in features if state.enabled}

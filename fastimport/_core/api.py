@@ -1,13 +1,15 @@
 """The public functions."""
 
-from fastimport._core.activation import activate, current_obstacles, deactivate, reason_to_stay_off
-from fastimport._core.exit_report import exit_report
-from fastimport._core.late_path import extend_path, repeat_for_site
+from fastimport._core.activation import (
+    activate,
+    current_obstacles,
+    deactivate,
+    optional,
+    reason_to_stay_off,
+)
 from fastimport._core.parsing import complain, is_vetoed, switch, variable
-from fastimport._core.settings import SETTINGS
+from fastimport._core.settings import RECORDING_VARIABLE, SETTINGS
 from fastimport._core.state import COMPILED, state
-from fastimport._core.stores.journal import RECORDING_VARIABLE, journal
-from fastimport._core.system.borrowed import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,11 +19,11 @@ if TYPE_CHECKING:
 
     Directory = str | PathLike[str]
 
-reasons: dict[str, str | None] = {}  # why a part is not at work, by its name
-refusals: dict[str, str] = {}  # why a variable's cache or pack is not in use
-routes: list[str] = []  # what switched fastimport on at start-up
+startup_obstacles: dict[str, str | None] = {}  # why the extension or the finder is not in use
+refused_settings: dict[str, str] = {}  # why a variable's cache or pack is not in use
+start_routes: list[str] = []  # what switched fastimport on at start-up
 installed_settings: dict[str, object] = {}  # those given to `fastimport install`
-in_force: "dict[str, Any]" = {}  # each setting's value, by its name
+settings_in_force: "dict[str, Any]" = {}  # each setting's value, by its name
 
 
 def enable(
@@ -39,10 +41,10 @@ def enable(
     True, full garbage collections are put off while imports run.
     None takes a setting from its variable, such as FASTIMPORT_FROZEN.
     """
-    apply({"frozen": frozen, "cache": cache, "pack": pack, "defer_gc": defer_gc})
+    apply_settings({"frozen": frozen, "cache": cache, "pack": pack, "defer_gc": defer_gc})
 
 
-def apply(arguments: dict[str, object]) -> None:
+def apply_settings(arguments: dict[str, object]) -> None:
     """Take each setting from its argument, or else its variable, or else `fastimport install`."""
     given = {
         setting.name: setting.from_argument(arguments[setting.name], setting.name)
@@ -50,19 +52,22 @@ def apply(arguments: dict[str, object]) -> None:
         if arguments.get(setting.name) is not None
     }
     follow_variables()
-    switch("FASTIMPORT")  # Reports a word that may have been meant as "off".
-    if is_vetoed():
+    if not switch("FASTIMPORT") and is_vetoed():  # The first reports a word that is not known.
         disable()
-        reasons["finder"] = "FASTIMPORT=0 is set"
+        startup_obstacles["finder"] = "FASTIMPORT=0 is set"
         return
-    reasons["finder"] = reason = reason_to_stay_off()
-    given |= while_recording()
+    startup_obstacles["finder"] = reason = reason_to_stay_off()
+    recorder = optional.load().open_recorder() if variable(RECORDING_VARIABLE) else None
+    if recorder is not None:
+        given |= {"cache": recorder.directory, "pack": None}
     values, prepared, refused = dict(given), {}, {}
     for setting in SETTINGS:
         name = setting.name
         if name not in given:
-            setting.pin_variable()
-            values[name] = setting.from_variable(installed_settings.get(name, setting.default))
+            otherwise = installed_settings.get(name, setting.default)
+            values[name] = setting.from_variable(otherwise)
+            if values[name] is not otherwise:
+                setting.pin_variable(values[name])
         try:
             prepared[name] = reason or setting.prepare(values[name])
         except OSError as error:
@@ -72,51 +77,41 @@ def apply(arguments: dict[str, object]) -> None:
             complain(f"{error} (running without a {name})")
             values[name], prepared[name] = setting.default, setting.prepare(setting.default)
     if reason is None:
-        activate(prepared)
-    in_force.update(values)
-    refusals.clear()
-    refusals.update(refused)
+        activate(prepared if recorder is None else prepared | {"pack": recorder})
+    settings_in_force.update(values)
+    refused_settings.clear()
+    refused_settings.update(refused)
 
 
 def follow_variables() -> None:
     """Do what holds even while fastimport is off: that must not break a program, or be silent."""
-    extend_path()
+    if variable("FASTIMPORT_PATH"):
+        optional.load().extend_path()
     if switch("FASTIMPORT_STATS"):
-        exit_report.arrange(obstacles, in_force)
-
-
-def while_recording() -> dict[str, object]:
-    """Under `fastimport pack create`, open its journal, and return the settings that it needs."""
-    directory = variable(RECORDING_VARIABLE)
-    if not directory or not system.access(directory, 0):  # The recording may be over.
-        return {}
-    if not system.access(directory, 2):
-        complain("cannot record this process, since it runs as another user")
-        return {}
-    journal.open(directory)
-    return {"cache": directory, "pack": None}
+        optional.load().exit_report.arrange(obstacles, settings_in_force)
 
 
 def start(route: str = "FASTIMPORT", **installed: object) -> None:
     """Switch on at start-up, where nothing may raise. Installed files call this: keep its form."""
-    repeat_for_site()
-    if route == "FASTIMPORT" and not switch("FASTIMPORT"):
-        return follow_variables()
-    if not routes or (installed and not installed_settings):
-        routes.append(route)
-        installed_settings.update(installed)
-        try:
-            apply({})
+    try:
+        if optional.exports is not None:
+            optional.exports.repeat_for_site()
+        if route == "FASTIMPORT" and not switch("FASTIMPORT"):
+            follow_variables()
+        elif not start_routes or (installed and not installed_settings):
+            start_routes.append(route)
+            installed_settings.update(installed)
+            apply_settings({})
             state.startup_generation = state.generation
-        except Exception as error:
-            complain(f"staying off: {error!r}")
+    except Exception as error:
+        complain(f"staying off: {error!r}")
 
 
 def disable() -> None:
     """Make the import system stock again."""
-    in_force.clear()
-    refusals.clear()
-    reasons.pop("finder", None)
+    settings_in_force.clear()
+    refused_settings.clear()
+    startup_obstacles.pop("finder", None)
     deactivate()
 
 
@@ -132,5 +127,5 @@ def implementation() -> 'Literal["native", "python"]':
 
 def obstacles() -> dict[str, str]:
     """Say why parts of fastimport are not at work, by the name of the part."""
-    found = {**reasons, **current_obstacles(), **refusals}
+    found = {**startup_obstacles, **current_obstacles(), **refused_settings}
     return {part: reason for part, reason in found.items() if reason}

@@ -1,4 +1,4 @@
-"""Reading words, sizes and paths as people type them."""
+"""Reading words and paths as people type them."""
 
 import sys
 
@@ -37,9 +37,9 @@ def variable(name: str) -> str:
     return "" if sys.flags.ignore_environment else unquoted(raw_variable(name))
 
 
-def items_of(name: str) -> list[str]:
-    """Read a variable that is a list like PATH."""
-    items = variable(name).split(";" if sys.platform == "win32" else ":")
+def items_in(text: str) -> list[str]:
+    """Split a list like PATH."""
+    items = text.split(";" if sys.platform == "win32" else ":")
     return [item for item in items if item.strip()]
 
 
@@ -54,21 +54,6 @@ def switch(name: str) -> bool | None:
     if word and yes_or_no(word) is None:
         complain(f"ignoring {name}={word!r}: use {', '.join(YES)}, or {', '.join(NO)}")
     return yes_or_no(word)
-
-
-def size_variable(name: str) -> int | None:
-    """Read a number of bytes, such as 500M or 1.5 GB."""
-    text = variable(name)
-    number = text.upper().removesuffix("B").removesuffix("I")
-    power = "KMGT".find(number[-1:]) + 1 if number else 0
-    try:
-        size = int(float(number[:-1] if power else number) * 1024**power)
-    except (ValueError, OverflowError):
-        size = 0
-    if text and size < 1 << 20:
-        complain(f"ignoring {name}={text!r}: use a size of 1M or more, such as 500M or 2G")
-        return None
-    return size or None
 
 
 def is_vetoed() -> bool:
@@ -89,8 +74,9 @@ def absolute_path(value: object, argument: str) -> str:
     if not (is_plain or os.path.lexists(os.path.expanduser(text))):  # A look may be a round trip.
         text = os.path.expandvars(unquoted(text))  # what a shell would have done
         home = os.path.expanduser(text)
-        names = [rest[:1] for rest in home.split("$")[1:]]
-        if home.startswith("~") or any(name.isalpha() or name in ("{", "(", "_") for name in names):
+        starts = [rest[:1] for rest in home.split("$")[1:]]
+        unexpanded = [each for each in starts if each.isalpha() or each in ("{", "(", "_")]
+        if home.startswith("~") or unexpanded:
             raise ValueError(f"{argument}: {text!r} names a user or variable that does not exist")
     try:
         return os.path.abspath(os.path.expanduser(text))

@@ -1,22 +1,22 @@
 """The settings. Each one's argument, variable, option and line in `status` follow from here."""
 
-from fastimport._core.finding.frozen import INSTALLED, FrozenTrees
+from fastimport._core.activation import optional
+from fastimport._core.finder.frozen import INSTALLED, FrozenTrees
 from fastimport._core.parsing import (
     absolute_path,
     complain,
-    items_of,
-    size_variable,
+    items_in,
     unquoted,
     variable,
     yes_or_no,
 )
-from fastimport._core.stores.directory import Cache
-from fastimport._core.stores.identity import PYC_KIND, RELEASE
-from fastimport._core.stores.pack import Pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+INSTALLED_PTH = "fastimport-install.pth"  # It sorts after __editable__* and before fastimport.pth.
+RECORDING_VARIABLE = "FASTIMPORT_RECORDING"  # `fastimport pack create` sets it.
 
 
 class Setting:
@@ -48,16 +48,15 @@ class Setting:
 
     def from_variable(self, default: object) -> "Any":
         text = variable(self.variable())
-        items = items_of(self.variable()) if self.repeatable else [text] * bool(text)
+        items = items_in(text) if self.repeatable else [text] * bool(text)
         try:
             return self.from_text(items, self.variable()) if items else default
         except ValueError as error:
             complain(f"ignoring {error}")
             return default
 
-    def pin_variable(self) -> None:
+    def pin_variable(self, value: "Any") -> None:
         """Write the variable's paths out in full, since children may start in other directories."""
-        value = self.from_variable(None)
         if value and not isinstance(value, bool):
             import os
 
@@ -136,11 +135,8 @@ class CacheSetting(PathSetting):
     summary = "the cache of what imports compile"
     example = "a directory, like ~/.cache/fastimport"
 
-    def prepare(self, value: str | None) -> Cache | None:
-        return None if value is None else self.open(value)
-
-    def open(self, directory: str) -> Cache:
-        return Cache(directory, size_variable("FASTIMPORT_CACHE_SIZE"))
+    def prepare(self, value: str | None) -> object:
+        return None if value is None else optional.load().open_cache(value)
 
 
 class PackSetting(PathSetting):
@@ -149,19 +145,11 @@ class PackSetting(PathSetting):
     metavar = "FILE"
     example = "a file, like app.pack"
 
-    def prepare(self, value: str | None) -> Pack | None:
-        return None if value is None else self.open(value)
-
-    def open(self, value: str) -> Pack:
-        pack = Pack(value)
-        if pack.index["kind"] != PYC_KIND:
-            reason = f"it is for Python {pack.index['python']}, not for {RELEASE}; create it anew"
-            raise OSError(f"pack {value!r}: {reason}")
-        pack.file.serves_imports = True
-        return pack
+    def prepare(self, value: str | None) -> object:
+        return None if value is None else optional.load().open_pack(value)
 
 
-class DeferralSetting(Setting):
+class DeferGcSetting(Setting):
     name = "defer_gc"
     summary = "'yes' puts off full garbage collections while imports run"
     metavar = "yes|no"
@@ -177,6 +165,9 @@ class DeferralSetting(Setting):
     def describe(self, value: bool | None) -> str:
         return "yes" if value else "no"
 
+    def prepare(self, value: bool | None) -> bool:
+        return bool(value and optional.load())
+
 
 FROZEN, CACHE, PACK = FrozenSetting(), CacheSetting(), PackSetting()
-SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, PACK, DeferralSetting())
+SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, PACK, DeferGcSetting())

@@ -2,10 +2,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from fastimport._core.finding.frozen import FrozenTrees
-    from fastimport._core.stores.directory import Cache
-    from fastimport._core.stores.entries import Store
-    from fastimport._core.stores.pack import Pack
+    from fastimport._core.finder.frozen import FrozenTrees
+    from fastimport._core.interfaces import Cache, Pack
 
 COMPILED = __name__ == "fastimport._native"
 
@@ -24,8 +22,7 @@ class Active:
     frozen: "FrozenTrees"
     cache: "Cache | None"
     pack: "Pack | None"
-    store: "Store | None"  # those two as one
-    defer_gc: bool | None
+    defer_gc: bool
 
 
 class Feature:

@@ -4,7 +4,7 @@ import os
 import sys
 
 import fastimport
-from fastimport import _core
+from fastimport import _running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
 def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
-    _core.exit_report.cancelled = True  # FASTIMPORT_STATS is about the user's program.
+    if _running.switch("FASTIMPORT_STATS"):  # That report is about the user's program.
+        _running.optional.load().exit_report.cancelled = True
     # Where this command is needed, its own imports are slow too.
     borrow = not fastimport.is_enabled() and "finder" not in fastimport.obstacles()
     if borrow:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import fastimport
-from fastimport import _core
+from fastimport import _running
 from fastimport.cli import Failure
 from fastimport.cli.commands import as_meant
 from fastimport.cli.environment import given_settings, missing_directories, option
@@ -30,7 +30,7 @@ EXAMPLES = """\
 
 def path(text: str) -> str:
     try:
-        return _core.absolute_path(text, "bad path")
+        return _running.absolute_path(text, "bad path")
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
@@ -131,16 +131,14 @@ def build_parser() -> argparse.ArgumentParser:
     actions = pack.add_subparsers(title="commands", metavar="COMMAND", required=True)
     create = add_command(
         actions,
-        "pack.create.create",
+        "pack.create",
         "run a command once, and pack what it imports",
         "pack create -o app.pack --seal installed -- python app.py --help",
     )
-    contents = add_command(
-        actions, "pack.inspection.info", "show what a pack holds", "pack info app.pack"
-    )
+    contents = add_command(actions, "pack.info", "show what a pack holds", "pack info app.pack")
     check = add_command(
         actions,
-        "pack.inspection.check",
+        "pack.check",
         "compare a pack with the disk, and exit with 1 if they differ",
         "pack check app.pack",
     )
@@ -171,8 +169,8 @@ def build_parser() -> argparse.ArgumentParser:
     profile.add_argument(
         "--once", action="store_true", help="skip the second run, which looks for unused imports"
     )
-    for setting in _core.SETTINGS:
-        for command in [compare, run, install] + [warm, info, clear] * (setting is _core.CACHE):
+    for setting in _running.SETTINGS:
+        for command in [compare, run, install] + [warm, info, clear] * (setting is _running.CACHE):
             command.add_argument(
                 option(setting.name), action="append", metavar=setting.metavar, help=setting.summary
             )
@@ -191,7 +189,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def trees_to_seal(items: list[str] | None) -> object:
-    trees = items and _core.FROZEN.from_text(items, "--seal")
+    trees = items and _running.FROZEN.from_text(items, "--seal")
     for root in missing_directories(trees):
         raise ValueError(f"--seal: {root} is not a directory; name one, or installed or all")
     return trees or False

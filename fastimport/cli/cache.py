@@ -9,21 +9,14 @@ import os
 import signal
 import sys
 import threading
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from fastimport import _core
+from fastimport._optional.cache import tools
 from fastimport.cli import Failure
 from fastimport.cli.environment import settings_in_force
 from fastimport.cli.output import counted, print_advice, print_rows, progress
-from fastimport.cli.status import cache_trouble
-
-if TYPE_CHECKING:
-    from fastimport._core.stores.directory import Cache
 
 KINDS = {
     "source": ("source file", "source files"),
@@ -42,11 +35,11 @@ def cache_directory(options: Namespace) -> str:
     return directory
 
 
-def existing_cache(options: Namespace) -> "Cache":
+def existing_cache(options: Namespace) -> tools.CacheDirectory:
     directory = cache_directory(options)
     if not os.path.lexists(directory):
         raise Failure(f"there is no cache at {directory}; `fastimport cache warm` makes one")
-    return _core.CACHE.open(directory)
+    return tools.open_cache(directory)
 
 
 def sources_below(paths: list[str]) -> Iterator[str]:
@@ -80,22 +73,15 @@ def start_worker() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-worker_cache = functools.cache(_core.CACHE.open)
+worker_cache = functools.cache(tools.open_cache)
 
 
 def warm_file(directory: str, path: str) -> str:
-    """Store one file's code, and return what came of it."""
-    try:
-        if not os.path.isfile(path):
-            return "skipped"
-        with warnings.catch_warnings(action="ignore"):
-            return _core.warm(worker_cache(directory), Path(path).read_bytes(), path)
-    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
-        return "skipped"
+    return tools.warm_file(worker_cache(directory), path)
 
 
 def warm(options: Namespace) -> int:
-    cache = _core.CACHE.open(cache_directory(options))
+    cache = tools.open_cache(cache_directory(options))
     if not cache.writable:
         raise Failure(f"cannot write to {cache.directory}; run this as its owner")
     for path in options.paths:
@@ -133,26 +119,17 @@ def warm(options: Namespace) -> int:
     return 0
 
 
-def count_kinds(cache: "Cache") -> dict[str, int]:
-    counts = collections.Counter(dict.fromkeys(KINDS, 0))
-    for _, _, path in cache.entries():
-        start = b""
-        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
-            start = file.read(17)
-        counts.update(_core.kinds_in(start))
-    return dict(counts)
-
-
 def info(options: Namespace) -> int:
     cache = existing_cache(options)
-    sizes, kinds = [size for _, size, _ in cache.entries()], count_kinds(cache)
-    advice = cache_trouble(cache.directory)
+    sizes, counts = [size for _, size, _ in cache.entries()], tools.count_kinds(cache)
+    kinds = {kind: counts[kind] for kind in KINDS}
+    advice = tools.advice_on(cache.directory)
     if options.json:
         report = {"directory": cache.directory, "entries": len(sizes), "bytes": sum(sizes)}
         report |= {"limit": cache.limit, "writable": cache.writable, "kinds": kinds}
         print(json.dumps({**report, "pythons": cache.pythons(), "advice": advice}, indent=2))
         return 0
-    pythons = [name + " (this one)" * (name == _core.python_name()) for name in cache.pythons()]
+    pythons = [name + " (this one)" * (name == tools.python_name()) for name in cache.pythons()]
     print_rows(
         [
             ("directory", cache.directory + ("" if cache.writable else " (read-only)")),
@@ -168,11 +145,6 @@ def info(options: Namespace) -> int:
 
 def clear(options: Namespace) -> int:
     cache = existing_cache(options)
-    entries = cache.entries()
-    for _, _, path in entries:
-        Path(path).unlink(missing_ok=True)
-    for python in cache.pythons():
-        with contextlib.suppress(OSError):
-            os.rmdir(cache.mark(python))
-    print(f"Removed {counted(len(entries), 'entry', 'entries')} from {cache.directory}")
+    removed = tools.empty(cache)
+    print(f"Removed {counted(removed, 'entry', 'entries')} from {cache.directory}")
     return 0

@@ -10,7 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import IO, Any
 
-from fastimport import _core
+from fastimport._optional.pack import tools as pack_tools
 from fastimport.cli import Failure
 from fastimport.cli.commands import cannot_start, located
 from fastimport.cli.environment import BOOT, environment, settings_in_force, stock_environment
@@ -153,7 +153,7 @@ def verdict(result: dict[str, Any]) -> str:
 def compare(options: Namespace) -> int:
     cache = options.settings.setdefault("cache", settings_in_force()["cache"])
     if pack := options.settings.setdefault("pack", settings_in_force()["pack"]):
-        _core.Pack(pack)  # to fail here, where it can be seen
+        pack_tools.summary(pack)  # to fail here, where it can be seen
     report = measure(options)
     advice = report["advice"] = []
     for name, failure in report["failures"].items():

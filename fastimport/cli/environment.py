@@ -3,7 +3,7 @@
 import os
 
 import fastimport
-from fastimport import _core
+from fastimport import _running
 from fastimport.cli import Failure
 
 TYPE_CHECKING = False
@@ -15,8 +15,8 @@ BOOT = os.path.join(os.path.dirname(fastimport.__file__), "_boot")
 
 def settings_in_force() -> "dict[str, Any]":
     """Return the settings that fastimport runs with, or would run with if it were on."""
-    return _core.in_force or {
-        each.name: each.from_variable(each.default) for each in _core.SETTINGS
+    return _running.settings_in_force or {
+        each.name: each.from_variable(each.default) for each in _running.SETTINGS
     }
 
 
@@ -27,13 +27,13 @@ def option(name: str) -> str:
 def given_settings(options: dict[str, list[str]]) -> dict[str, object]:
     """Return the value of each setting whose option was used, or raise ValueError."""
     values = {}
-    for setting in _core.SETTINGS:
+    for setting in _running.SETTINGS:
         if items := options.get(setting.name):
             if not all(map(str.strip, items)):
                 raise ValueError(f"{option(setting.name)} is empty")
             values[setting.name] = setting.from_text(items, option(setting.name))
     for root in missing_directories(values.get("frozen")):
-        _core.complain(f"note that the frozen directory {root} does not exist")
+        _running.complain(f"note that the frozen directory {root} does not exist")
     return values
 
 
@@ -61,11 +61,13 @@ def with_boot(variables: dict[str, str]) -> dict[str, str]:
 def environment(settings: dict[str, object]) -> dict[str, str]:
     """Return this environment, with fastimport on and these settings in place of its own."""
     variables = with_boot(dict(os.environ, FASTIMPORT="1"))
-    for setting in _core.SETTINGS:
+    for setting in _running.SETTINGS:
         name = setting.variable()
         if setting.name in settings:
             value = settings[setting.name]
-            if setting is not _core.PACK:  # It may be for another Python, and must cost only time.
+            if (
+                setting is not _running.PACK
+            ):  # It may be for another Python, and must cost only time.
                 setting.prepare(value)  # to fail here, and not in each child
         elif not (value := setting.from_variable(None)):
             continue
@@ -78,8 +80,10 @@ def environment(settings: dict[str, object]) -> dict[str, str]:
 
 def stock_environment() -> dict[str, str]:
     """Return this environment with fastimport off, also for interpreters that do not have it."""
+    from fastimport._optional.late_path import late_entries
+
     variables = dict(os.environ, FASTIMPORT="0")
-    if entries := _core.late_entries():
+    if entries := late_entries():
         paths = [variables.get("PYTHONPATH"), path_list(entries, "PYTHONPATH")]
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         del variables["FASTIMPORT_PATH"]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import fastimport
-from fastimport import _core
+from fastimport import _running
 from fastimport.cli import Failure
 from fastimport.cli.environment import BOOT
 from fastimport.cli.output import print_advice
@@ -109,11 +109,11 @@ def startup_files(user: bool) -> tuple[Path, Path]:
     """Return the .pth file and the customize module of the environment, or of the user."""
     if not user:
         directory = Path(sysconfig.get_path("purelib"))
-        return directory / _core.PTH_NAME, directory / "sitecustomize.py"
+        return directory / _running.INSTALLED_PTH, directory / "sitecustomize.py"
     if not site.ENABLE_USER_SITE:
         raise Failure("this environment ignores the user site-packages; leave out --user")
     directory = Path(site.getusersitepackages())
-    return directory / _core.PTH_NAME, directory / "usercustomize.py"
+    return directory / _running.INSTALLED_PTH, directory / "usercustomize.py"
 
 
 def check_not_hidden(module: Path) -> None:
@@ -192,8 +192,8 @@ def install(options: Namespace) -> int:
     path, other = (module, pth) if options.sitecustomize or too_early else (pth, module)
     if path == module:
         check_not_hidden(module)
-    options.settings = {each.name: each.default for each in _core.SETTINGS} | options.settings
-    for setting in _core.SETTINGS:
+    options.settings = {each.name: each.default for each in _running.SETTINGS} | options.settings
+    for setting in _running.SETTINGS:
         setting.prepare(options.settings[setting.name])
 
     before = {file: read(file) for file in (path, other)}
@@ -214,11 +214,11 @@ def install(options: Namespace) -> int:
     print_advice(f"The {part} steps aside: {reason}." for part, reason in obstacles.items())
     print_advice(
         f"{name} is set, and overrides the installed setting."
-        for name in [setting.variable() for setting in _core.SETTINGS]
+        for name in [setting.variable() for setting in _running.SETTINGS]
         if os.environ.get(name, "").strip()
     )
-    if _core.is_vetoed():
-        _core.complain("it stays off while FASTIMPORT=0 is set")
+    if _running.is_vetoed():
+        _running.complain("it stays off while FASTIMPORT=0 is set")
     return 0
 
 

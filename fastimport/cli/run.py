@@ -4,7 +4,7 @@
 import errno
 import os
 
-from fastimport import _core
+from fastimport import _running
 from fastimport.cli import SimpleNamespace
 from fastimport.cli.commands import as_meant, cannot_start, located, undo_locale_coercion
 from fastimport.cli.environment import environment, given_settings, option, stock_environment
@@ -19,7 +19,7 @@ else:
 
 def plain_options(arguments: list[str]) -> "Namespace | None":
     """Read `[--OPTION VALUE]... -- COMMAND`. Any other form, and any error, is left to argparse."""
-    names = {option(setting.name): setting.name for setting in _core.SETTINGS}
+    names = {option(setting.name): setting.name for setting in _running.SETTINGS}
     given: dict[str, list[str]] = {}
     while arguments[1:] and arguments[0] in names and not arguments[1].startswith("-"):
         given.setdefault(names[arguments[0]], []).append(arguments[1])
@@ -51,8 +51,8 @@ def become(command: list[str], variables: dict[str, str]) -> int:
 
 def run(options: "Namespace") -> int:
     undo_locale_coercion()
-    if _core.is_vetoed():
-        _core.complain("FASTIMPORT=0 is set, so the command runs without fastimport")
+    if _running.is_vetoed():
+        _running.complain("FASTIMPORT=0 is set, so the command runs without fastimport")
         variables = stock_environment()
     else:
         variables = environment(options.settings)

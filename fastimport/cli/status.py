@@ -10,7 +10,7 @@ import site
 import sys
 
 import fastimport
-from fastimport import _core
+from fastimport import _running
 from fastimport.cli import search_path
 from fastimport.cli.environment import missing_directories, settings_in_force
 from fastimport.cli.output import GREEN, YELLOW, counted, paint, print_advice, print_rows
@@ -34,7 +34,7 @@ SAMPLED_ENTRIES, SAMPLED_PER_ENTRY = 24, 8
 def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
     """Count the kinds of entries in sys.path, and return its directories too."""
     entries = [os.path.abspath(entry) for entry in search_path()]
-    trees = _core.FROZEN.prepare(frozen)
+    trees = _running.FROZEN.prepare(frozen)
     counts = {"entries": len(entries), "frozen": 0, "missing": 0}
     directories = []
     for entry in dict.fromkeys(entries):
@@ -42,8 +42,8 @@ def describe_path(frozen: bool | list[str]) -> tuple[dict[str, int], list[str]]:
             counts["missing"] += not os.path.exists(entry)
             continue
         directories.append(entry)
-        trees.notice(entry, names_in(entry), [entry])
-        counts["frozen"] += trees.covers(entry)
+        trees.notice_installation(entry, names_in(entry), [entry])
+        counts["frozen"] += trees.is_frozen(entry)
     # site has dropped the repeats in PYTHONPATH, but whoever set it may want to know.
     given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     repeats = len(given) - len(set(map(os.path.abspath, given))) + len(entries) - len(set(entries))
@@ -74,7 +74,7 @@ def sample_bytecode(directories: list[str]) -> dict[str, int]:
     samples = {each: list(itertools.islice(sources_in(each), SAMPLED_PER_ENTRY)) for each in spread}
     counts = {"sampled": sum(map(len, samples.values())), "recompiled": 0, "not_yet_compiled": 0}
     for entry, sample in samples.items():
-        writable = [can_get_pyc(source) for source in sample if not _core.has_valid_pyc(source)]
+        writable = [can_get_pyc(source) for source in sample if not _running.has_valid_pyc(source)]
         counts["recompiled"] += writable.count(False)
         # A few modules that were never imported are no sign of an installer that compiles none.
         if entry != os.path.dirname(os.__file__) and 3 * len(writable) >= len(sample):
@@ -103,7 +103,7 @@ def why_off() -> str:
     """Say why nothing has switched fastimport on in this process, and what would."""
     if sys.flags.ignore_environment and os.environ.get("FASTIMPORT"):
         return "Python's -E or -I hides FASTIMPORT; use `fastimport install`"
-    if not _core.switch("FASTIMPORT"):
+    if not _running.switch("FASTIMPORT"):
         remedy = "`fastimport install`, `fastimport run` or FASTIMPORT=1"
         return f"switch on with {'`fastimport run` or enable()' if pth_trouble() else remedy}"
     cause = pth_trouble() or "something has called disable()"
@@ -122,32 +122,20 @@ def pth_trouble() -> str | None:
     return f"Python runs no .pth file in {home}, which is not a site-packages directory"
 
 
-def cache_trouble(directory: str | None) -> list[str]:
-    if directory is None or not os.path.lexists(directory):
-        return []
+def cache_advice(directory: str) -> list[str]:
+    from fastimport._optional.cache import tools
+
+    return tools.advice_on(directory)
+
+
+def pack_advice(path: str, obstacles: dict[str, str]) -> list[str]:
+    from fastimport._optional.pack import tools
+
+    if obstacles.get("pack") == tools.PACK_IS_IDLE:  # It was not made for this command.
+        del obstacles["pack"]
     try:
-        cache = _core.CACHE.open(directory)
-    except OSError as error:
-        return [f"The {error}."]
-    if reason := _core.other_pythons(cache):
-        remedy = "Programs will fill it" if cache.writable else "Warm it with this very interpreter"
-        return [f"The cache may not serve: {reason}. {remedy}."]
-    if not cache.pythons() and any(map(os.path.isdir, cache.shards())) and cache.entries():
-        return [
-            "The cache's entries may be for another Python. `fastimport cache warm` settles it."
-        ]
-    if all(os.access(shard, os.X_OK) for shard in cache.shards() if os.path.exists(shard)):
-        return []
-    return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]
-
-
-def pack_trouble(path: str | None) -> list[str]:
-    if path is None:
-        return []
-    from fastimport.cli.pack.inspection import slowdowns
-
-    try:
-        return slowdowns(_core.PACK.open(path))
+        _running.PACK.prepare(path)
+        return tools.slowdowns(path)
     except OSError as error:
         return [f"The {error}."]
 
@@ -155,9 +143,7 @@ def pack_trouble(path: str | None) -> list[str]:
 def gather() -> dict[str, Any]:
     settings = settings_in_force()
     obstacles = fastimport.obstacles()
-    if obstacles.get("pack") == _core.PACK_IS_IDLE:  # It was not made for this command.
-        del obstacles["pack"]
-    if _core.is_vetoed():
+    if _running.is_vetoed():
         obstacles["finder"] = "FASTIMPORT=0 is set"
     path, directories = describe_path(settings["frozen"])
     bytecode = sample_bytecode([entry for entry in directories if entry != os.getcwd()])
@@ -165,11 +151,11 @@ def gather() -> dict[str, Any]:
         f"The frozen directory {root} does not exist."
         for root in missing_directories(settings["frozen"])
     ]
-    advice += pack_trouble(settings["pack"])
-    advice += cache_trouble(settings["cache"])
+    advice += pack_advice(settings["pack"], obstacles) if settings["pack"] else []
+    advice += cache_advice(settings["cache"]) if settings["cache"] else []
     if not (fastimport.is_enabled() and (settings["cache"] or settings["pack"])):
         advice += bytecode_advice(bytecode)
-    idle = [each.variable() for each in _core.SETTINGS if settings[each.name]]
+    idle = [each.variable() for each in _running.SETTINGS if settings[each.name]]
     if idle and not fastimport.is_enabled():
         advice.insert(0, f"While fastimport is off, these settings do nothing: {', '.join(idle)}.")
     return {
@@ -177,7 +163,7 @@ def gather() -> dict[str, Any]:
         "python": sys.executable,
         "implementation": fastimport.implementation(),
         "enabled": fastimport.is_enabled(),
-        "route": [*_core.routes, "enable"][0] if fastimport.is_enabled() else None,
+        "route": [*_running.start_routes, "enable"][0] if fastimport.is_enabled() else None,
         "why_off": None if fastimport.is_enabled() else obstacles.get("finder") or why_off(),
         "obstacles": obstacles,
         "settings": settings,
@@ -206,7 +192,7 @@ def status(options: Namespace) -> int:
             ("implementation", f"{report['implementation']} ({why})"),
             ("state", state),
             *((part, f"steps aside: {reason}") for part, reason in obstacles.items()),
-            *((each.name, each.describe(settings[each.name])) for each in _core.SETTINGS),
+            *((each.name, each.describe(settings[each.name])) for each in _running.SETTINGS),
             ("sys.path", f"{counted(path['entries'], 'entry', 'entries')}: {kinds}"),
         ]
     )

@@ -1,7 +1,7 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
-from fastimport._core.system.borrowed import Refused, attempt, system
 from fastimport._core.system.files import READ, stamp_of, with_file
+from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,14 +12,14 @@ UNREACHABLE = -1.0  # the mtime of a path that cannot be reached, for stock too
 
 def mtime_of(path: str) -> float:
     try:
-        return system.stat(path).st_mtime
+        return unpatched.stat(path).st_mtime
     except (OSError, ValueError):
         return UNREACHABLE
 
 
 def is_file(path: str) -> bool:
     try:
-        return system.stat(path).st_mode & 0o170000 == 0o100000
+        return unpatched.stat(path).st_mode & 0o170000 == 0o100000
     except (OSError, ValueError):
         return False
 
@@ -27,7 +27,7 @@ def is_file(path: str) -> bool:
 def directory_mtime(path: str) -> float:
     """Do mtime_of(), but take anything other than a directory for unreachable."""
     try:
-        status = system.stat(path)
+        status = unpatched.stat(path)
     except (OSError, ValueError):
         return UNREACHABLE
     return status.st_mtime if status.st_mode & 0o170000 == 0o040000 else UNREACHABLE
@@ -36,7 +36,7 @@ def directory_mtime(path: str) -> float:
 def source_stamp(path: str) -> bytes | None:
     """Return a file's mtime and size as a .pyc records them, or None if it cannot be reached."""
     try:
-        status = system.stat(path)
+        status = unpatched.stat(path)
     except (OSError, ValueError):
         return None
     stamp = (int(status.st_mtime) & 0xFFFFFFFF) | (status.st_size & 0xFFFFFFFF) << 32
@@ -49,7 +49,11 @@ def file_stamp(path: str, afresh: bool) -> "Stamp | None":
     NFS answers stat() from what the client saw up to a minute ago. *afresh* asks the server.
     """
     try:
-        status = attempt(with_file, path, READ, 0, system.fstat) if afresh else system.stat(path)
+        status = (
+            call_unless_refused(with_file, path, READ, 0, unpatched.fstat)
+            if afresh
+            else unpatched.stat(path)
+        )
     except (OSError, ValueError, Refused):
         return None
     return stamp_of(status)
@@ -74,14 +78,14 @@ def read_directory(path: str, names: set[str], not_files: set[str] | None) -> fl
     mtime = directory_mtime(path + "/.")  # The dot needs search permission.
     try:
         if mtime != UNREACHABLE:
-            attempt(scan, path, names, not_files)
+            call_unless_refused(scan, path, names, not_files)
     except Refused:
         return UNREACHABLE
     return mtime
 
 
 def scan(path: str, names: set[str], not_files: set[str]) -> None:
-    with system.scandir(path) as entries:
+    with unpatched.scandir(path) as entries:
         for entry in entries:
             names.add(entry.name)
             if not entry.is_file(follow_symlinks=False):

@@ -1,0 +1,18 @@
+cdef bint can_serve() except -1
+@cython.locals(name=str, directory=str, package=Listing)
+cdef find_in_listing(finder, Listing listing, str fullname, str tail)
+cdef bint may_find(finder, Listing listing, str tail) except -1
+@cython.locals(listing=Listing)
+cdef Listing current_listing(finder)
+@cython.locals(listing=Listing)
+cdef Listing list_anew(finder, str path, double mtime)
+cdef Listing stock_listing(finder, double mtime, bint frozen)
+cdef Listing with_listdir_event(Listing listing)
+@cython.locals(listing=Listing)
+cdef Listing listing_of(finder)
+@cython.locals(listing=Listing)
+cdef Listing probed_listing(str path)
+cdef Listing attach(finder, Listing listing)
+@cython.locals(attributes=dict)
+cdef detach(finder)
+cdef Listing attach_copy(finder, Listing listing)

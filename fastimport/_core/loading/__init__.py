@@ -1,1 +1,0 @@
-"""From a spec to a module that is ready to run."""

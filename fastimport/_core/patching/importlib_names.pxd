@@ -1,0 +1,3 @@
+cdef bint FOLDS_CASE
+
+cdef private_name(owner, str name)

@@ -1,1 +1,0 @@
-"""What fastimport knows of the stock importer. Only this folder uses its private names."""

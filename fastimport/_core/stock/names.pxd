@@ -1,3 +1,0 @@
-cdef bint FOLDS_CASE
-
-cdef private(owner, str name)

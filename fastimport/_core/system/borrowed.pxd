@@ -1,4 +1,0 @@
-cdef str SEPARATOR
-cdef bint WINDOWS
-
-cdef str borrow_functions()

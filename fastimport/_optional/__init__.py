@@ -1,0 +1,1 @@
+"""What only a setting switches on. It is compiled into `fastimport._native_optional`."""

@@ -1,0 +1,1 @@
+"""The cache of all that imports compile."""

@@ -1,0 +1,1 @@
+cdef dict module_listeners, awaited_modules

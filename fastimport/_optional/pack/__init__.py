@@ -1,0 +1,1 @@
+"""Packs: recording a start in one file, and serving later starts from it."""

@@ -1,0 +1,147 @@
+"""What a pack has recorded of directories and files, and whether each is still as it was."""
+
+import sys
+
+from fastimport._core.patching.importlib_names import LANDMARK, STANDARD_LIBRARY
+from fastimport._core.patching.loader_internals import pycache_name
+from fastimport._core.patching.module_internals import outermost_import
+from fastimport._core.settings import INSTALLED_PTH
+from fastimport._core.system.calls import file_stamp
+from fastimport._core.system.files import READ, read_whole, with_file
+from fastimport._core.system.paths import components
+from fastimport._core.system.unpatched import (
+    FILE_NAME_CODEC,
+    SEPARATOR,
+    Refused,
+    call_unless_refused,
+)
+from fastimport._optional.cache.entries import key_for
+from fastimport._optional.pack.file import PackFile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from fastimport._core.system.files import Stamp
+
+UNSEALED = -1
+
+
+def homes_of(path: str) -> list[str]:
+    """Return the ways to spell the directory of the pack at *path*, each ending in a separator."""
+    given = path.rpartition(SEPARATOR)[0] + SEPARATOR
+    if SEPARATOR != "/":
+        return [given]
+    real = "/".join(["", *components(given, True), ""])
+    return [given] if real == given else [given, real]
+
+
+def name_in_pack(path: str, home: str) -> str | None:
+    """Return what a directory is filed under, if it moves with a pack in *home*."""
+    path += SEPARATOR
+    return "." + SEPARATOR + path[len(home) :] if path.startswith(home) else None
+
+
+def content_hash(content: bytes) -> bytes:
+    return key_for(b"pack", content)[:16]
+
+
+def has_stamp(path: str, stamp: "Stamp | None", afresh: bool) -> bool:
+    return stamp is not None and file_stamp(path, afresh) == stamp
+
+
+def has_content(path: str, expected: bytes) -> bool:
+    try:
+        return content_hash(call_unless_refused(with_file, path, READ, 0, read_whole)) == expected
+    except Refused:
+        return False
+
+
+def joined_names(names: "Iterable[str]") -> bytes:
+    return "/".join(names).encode(*FILE_NAME_CODEC)
+
+
+def names_in(joined: bytes) -> list[str]:
+    return joined.decode(*FILE_NAME_CODEC).split("/") if joined else []
+
+
+class PackedDirectory:
+    """A directory as the pack has it."""
+
+    def __init__(self, path: str, record: "tuple[Any, ...]") -> None:
+        self.path = path
+        self.stamp: Stamp | None = record[0]  # None if an equal one would prove nothing
+        self.depth: int = record[1]  # below the path entry that guards it, or UNSEALED
+        self.entry = path.rsplit(SEPARATOR, max(0, self.depth))[0] or SEPARATOR
+        self.names, self.not_files = names_in(record[2]), names_in(record[3])
+        # Each packed file's location, stamp and hash, by its name.
+        self.files: dict[str, tuple[bytes, Stamp | None, bytes]] = record[4]
+        # The stamp of its __pycache__, and the sources that had a valid .pyc there.
+        self.pycache_stamp: Stamp | None = record[5][0] if record[5:] else None
+        self.with_pyc = set(names_in(record[5][1] if record[5:] else b""))
+        self.pycache_checked: object = None  # the import during which that stamp last matched
+        self.guarded = 0  # the generation in which its names last matched
+        self.touched = False  # It is a path entry in which names have been made anew since.
+
+    def is_standard_library(self) -> bool:
+        is_below = self.path.startswith(f"{STANDARD_LIBRARY}{SEPARATOR}")
+        return LANDMARK in self.names or (is_below and "site-packages" not in self.path)
+
+    def was_touched(self) -> bool:
+        """Say whether this is the very directory that was recorded, and was changed later."""
+        now = None if self.stamp is None else file_stamp(self.path, False)
+        return bool(now and self.stamp and now[3] == self.stamp[3] and now[1] > self.stamp[1])
+
+    def is_original(self) -> bool:
+        """Say whether a package has not been reinstalled. Gaining a __pycache__ does not count."""
+        stamps = [(f"{self.path}{SEPARATOR}{name}", file[1]) for name, file in self.files.items()]
+        return has_stamp(self.path, self.stamp, False) or (
+            bool(stamps) and all(has_stamp(path, stamp, False) for path, stamp in stamps)
+        )
+
+    def has_valid_pyc(self, name: str) -> bool:
+        """Say whether a file, if it seems unchanged, is one that stock would not open."""
+        if name not in self.with_pyc or sys.pycache_prefix is not None:
+            return False
+        current = outermost_import()
+        if current is None or current is not self.pycache_checked:
+            # Another machine that has run an edited file has replaced its .pyc, which stock opens.
+            if not has_stamp(f"{self.path}{SEPARATOR}{pycache_name()}", self.pycache_stamp, True):
+                self.with_pyc = set()
+                return False
+            self.pycache_checked = current
+        return True
+
+
+class PackContents:
+    """A pack's index, and its directories as they are read."""
+
+    def __init__(self, path: str) -> None:
+        self.file = PackFile(path)
+        self.index = self.file.index
+        # The later ones are for a link to a pack, and for a pack that has moved without its trees.
+        target = "/".join(["", *components(path, True)]) if SEPARATOR == "/" else path
+        self.homes = list(dict.fromkeys([*homes_of(path), *homes_of(target), *self.index["homes"]]))
+        self.directories: dict[str, PackedDirectory] = {}
+
+    def directory(self, path: str) -> PackedDirectory | None:
+        path = path.rstrip(SEPARATOR)
+        if path.startswith("."):  # It is relative to the working directory, not to the pack.
+            return None
+        if path not in self.directories:
+            locations = self.index["directories"]
+            names = [*[name_in_pack(path, home) for home in self.homes], path + SEPARATOR]
+            record = self.file.loaded(next(filter(None, map(locations.get, names)), None))
+            if record is None:
+                return None
+            self.directories[path] = PackedDirectory(path or SEPARATOR, record)
+        return self.directories[path]
+
+    def differences(self, directory: PackedDirectory, names: "Iterable[str]") -> set[str]:
+        """Return the names that have come or gone. Ours, and `__pycache__`, do not count."""
+        changed = set(names).symmetric_difference(directory.names) - {pycache_name(), INSTALLED_PTH}
+        if directory.path.rstrip(SEPARATOR) + SEPARATOR not in self.homes:
+            return changed
+        ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
+        return {name for name in changed if name.partition(".fip-")[0] not in ours}

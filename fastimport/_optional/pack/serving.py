@@ -1,0 +1,205 @@
+"""Serving a pack to the finder, the loader and the cache, as _core/interfaces.pyi describes."""
+
+from fastimport._core.finder.listing import NEVER_LISTED, Listing, frozen_trees, read_listing
+from fastimport._core.patching.detection import compiler_parts
+from fastimport._core.patching.finder_internals import count_invalidation
+from fastimport._core.patching.importlib_names import (
+    FOLDS_CASE,
+    CodeType,
+    ExtensionFileLoader,
+    NamespacePath,
+)
+from fastimport._core.state import Feature, active, state
+from fastimport._core.stats import counters
+from fastimport._core.system.files import READ, read_ahead, with_file
+from fastimport._core.system.unpatched import SEPARATOR, Refused, call_unless_refused, unpatched
+from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
+from fastimport._optional.cache.feature import compiler_obstacle
+from fastimport._optional.cache.identity import PYC_KIND, RELEASE
+from fastimport._optional.cache.source import code_from
+from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content, has_stamp
+from fastimport._optional.pack.seals import GuardedContents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+MOST_FETCHED = 8 << 20  # Of a larger extension module, little is likely to run.
+PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
+PYTHON_CHANGED = (
+    "it sealed the standard library of another build of Python, so that part is checked; "
+    "create the pack anew"
+)
+
+
+def open_pack(path: str) -> "ServingPack":
+    pack = ServingPack(path)
+    if pack.index["kind"] != PYC_KIND:
+        reason = f"it is for Python {pack.index['python']}, not for {RELEASE}; create it anew"
+        raise OSError(f"pack {path!r}: {reason}")
+    pack.file.serves_imports = True
+    return pack
+
+
+class ServingPack(GuardedContents):
+    def __init__(self, path: str) -> None:
+        GuardedContents.__init__(self, path)
+        self.provisional: dict[str, Listing] = {}  # of path entries whose guard waits, by path
+        self.early: dict[str, Listing | None] = {}  # of packages that have no finder yet, by path
+        self.compared = 0  # files that have lost their stamp, and were read to find them unchanged
+        self.broken_at_last_search = 0
+
+    def code(self, path: str) -> CodeType | None:
+        if compiler_parts.patched():
+            return None
+        code = code_from(self.content(path), path, SOURCE)
+        if code is not None:
+            counters.pack_hits += 1
+        else:
+            counters.pack_misses += 1
+        return code
+
+    def content(self, path: str, unchecked: bool = False) -> memoryview | None:
+        """Return what the pack holds for a file, unless the file has changed."""
+        parent, _, name = path.rpartition(SEPARATOR)
+        directory = self.directory(parent)
+        if directory is None or name not in directory.files or self.file.failure:
+            return None
+        location, stamp, expected = directory.files[name]
+        if unchecked or (self.is_sealed(directory) and not directory.touched):
+            return self.file.piece(location)
+        if stamp is not None and has_stamp(path, stamp, not directory.has_valid_pyc(name)):
+            return self.file.piece(location)
+        if not has_content(path, expected):
+            return None
+        self.compared += stamp is not None  # `pack create` has told of those that never had one.
+        return self.file.piece(location)
+
+    def listing(self, path: str, names: set[str] | None) -> Listing | None:
+        directory = None if FOLDS_CASE else self.directory(path)
+        if directory is None:
+            return None
+        if names is not None and directory.depth == 0:
+            self.passes_guard(directory, names)
+        waits = names is None and directory.depth == 0 and self.guard_may_wait(directory)
+        if not (waits or self.is_sealed(directory)):
+            return self.early_listing(path, directory)
+        counters.pack_listings += 1
+        listing = Listing(path, NEVER_LISTED, set(directory.names), True, set(directory.not_files))
+        listing.provisional = waits
+        if waits:
+            self.provisional[path] = listing
+        else:
+            frozen_trees().add_installed(directory.path, directory.depth)
+        return listing
+
+    def package_listing(self, path: str) -> Listing | None:
+        if self.directory(path) is None:  # On a share, each absent __init__ is a round trip.
+            return None
+        listing = self.early[path] = read_listing(path, frozen_trees().is_frozen(path))
+        return listing
+
+    def early_listing(self, path: str, directory: PackedDirectory) -> Listing | None:
+        """Return what package_listing() saw, if listing again could show nothing else."""
+        listing = self.early.pop(path, None)
+        if listing is None or listing.generation != state.generation:
+            return None
+        # The recorded stamp is a tick old, so any change alters it.
+        return listing if has_stamp(path, directory.stamp, True) else None
+
+    def confirm(self, listing: Listing) -> bool:
+        directory = self.directory(listing.path)
+        sealed = directory is not None and self.is_sealed(directory)
+        if sealed:
+            listing.provisional = False
+            frozen_trees().add_installed(listing.path, 0)
+        else:
+            listing.generation = 0
+        self.provisional.pop(listing.path, None)
+        return sealed
+
+    def search_ended(self, fullname: str, path: object, spec: "ModuleSpec") -> bool:
+        if type(spec.loader) is ExtensionFileLoader:
+            self.fetch_extension(str(spec.origin))
+        if not self.provisional or spec.loader is not None or spec.submodule_search_locations:
+            return False
+        # What is missing may be new in a sealed entry, unless its package is in one place.
+        if ("." in fullname and type(path) is not NamespacePath) or fullname in self.index[
+            "missing"
+        ]:
+            return False
+        for listing in self.provisional.copy().values():
+            self.confirm(listing)
+        if self.broken_at_last_search == len(self.broken):
+            return False
+        self.broken_at_last_search = len(self.broken)
+        count_invalidation()  # Namespace packages then look for their portions again.
+        return True
+
+    def fetch_extension(self, path: str) -> None:
+        """Spare an extension module a round trip for each of its page faults."""
+        if self.directory(path.rpartition(SEPARATOR)[0]) is not None:
+            try:
+                call_unless_refused(with_file, path, READ, 0, fetch_start)
+            except Refused:
+                pass
+
+    def storage_behind(self, cache: EntryStorage | None) -> EntryStorage:
+        return PackedEntries(self, cache)
+
+
+def fetch_start(descriptor: int) -> None:
+    read_ahead(descriptor, 0, min(unpatched.fstat(descriptor).st_size, MOST_FETCHED))
+
+
+class PackedEntries(EntryStorage):
+    """A pack's entries stand behind the cache, which may have added to what was recorded."""
+
+    def __init__(self, pack: PackContents, cache: EntryStorage | None) -> None:
+        self.pack, self.cache = pack, cache
+        self.writable = cache is not None and cache.writable
+
+    def read(self, key: bytes) -> memoryview | None:
+        body = None if self.cache is None else self.cache.read(key)
+        if body is None and key in self.pack.index["entries"]:
+            body = self.pack.file.piece(self.pack.index["entries"][key])
+            if body is not None and body[0] != BUNDLE:
+                counters.pack_hits += 1
+        return body
+
+    def write(self, key: bytes, body: bytes, source: str | None) -> bool:
+        return self.cache is not None and self.cache.write(key, body, source)
+
+
+class PackFeature(Feature):
+    name = "pack"
+
+    def obstacle(self) -> str | None:
+        pack = active.pack
+        return compiler_obstacle() or trouble_with(pack) if isinstance(pack, ServingPack) else None
+
+
+def trouble_with(pack: ServingPack) -> str | None:
+    if pack.file.failure:
+        return pack.file.failure
+    if pack.python_changed:
+        return PYTHON_CHANGED
+    if pack.broken:
+        entries = ", ".join(sorted(pack.broken))
+        return (
+            f"the contents of {entries} have changed since they were sealed; create the pack anew"
+        )
+    if counters.pack_misses and not counters.pack_hits:
+        return PACK_IS_IDLE
+    return lost_gain(pack.compared, counters.pack_hits)
+
+
+def lost_gain(compared: int, total: int) -> str | None:
+    """Say so if many of a pack's files are checked by their content."""
+    if compared < max(10, total // 10):
+        return None
+    return (
+        f"{compared} source files have to be read and compared on each start, since their times "
+        "and inode numbers prove nothing, as in an image or a copied or hard-linked tree; create "
+        "the pack where it is used, or seal the tree"
+    )

@@ -1,0 +1,139 @@
+"""A pack shows nobody a name or code that they could not read before, and keeps out nobody else."""
+
+import os
+import re
+import shutil
+import stat
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import layouts, mounts
+from tests.support.packs import distribution
+from tests.support.venvs import run
+
+IS_PUBLIC = all(each.stat().st_mode & 0o005 == 5 for each in Path(os.__file__).resolve().parents)
+pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The rest of it is the same.
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+@pytest.fixture
+def project(project, root):
+    """Where this interpreter's own library is private, the project gets a public copy."""
+    if not IS_PUBLIC:
+        stdlib = Path(os.__file__).parent
+        ignored = shutil.ignore_patterns(
+            "site-packages", "test", "__pycache__", "config-*", "idlelib"
+        )
+        shutil.copytree(stdlib, root / "home/lib" / stdlib.name, ignore=ignored)
+        project.venv.settings["PYTHONHOME"] = root / "home"
+    return project
+
+
+def mode_of(project):
+    return stat.S_IMODE(project.pack.stat().st_mode)
+
+
+@pytest.mark.parametrize(
+    ("path", "mode", "expected"),
+    [
+        ("own.py", 0o644, 0o644),
+        ("own.py", 0o640, 0o640),
+        ("own.py", 0o600, 0o600),
+        ("", 0o711, 0o600),
+        ("main.py", 0o600, 0o644),
+    ],
+)
+def test_pack_is_as_private_as_its_sources(project, root, path, mode, expected):
+    project.write("import own", {"own.py": ""})
+    (root / "app" / path).chmod(mode)
+    output = project.record().stdout
+    assert mode_of(project) == expected
+    assert (f"can read {root / 'app' / path}," in output) == (expected != 0o644)
+
+
+@pytest.mark.parametrize("mode", [0o700, 0o711])
+@pytest.mark.parametrize("use", ["entry", "link", "seal", "zip"])
+def test_name_in_a_private_directory_makes_it_private(project, root, mode, use):
+    layouts.write(root, {"lib/m.py": "", "private/client/": ""})
+    (root / "private/client/lib").symlink_to(root / "lib")
+    (root / "link").symlink_to("private/client")
+    with zipfile.ZipFile(root / "private/lib.zip", "w") as archive:
+        archive.writestr("m.py", "")
+    (root / "private").chmod(mode)
+    (root / "lib.zip").touch()  # Seen from here, the zip's relative name is a public file's.
+    entry = {
+        "entry": root / "private/client/lib",
+        "link": root / "link/lib",
+        "seal": root / "lib",
+        "zip": "lib.zip",
+    }[use]
+    project.write(f"import os, sys; os.chdir('private'); sys.path.append('{entry}'); import m")
+    project.record(*["--seal", "private/client"] * (use == "seal"))
+    assert mode_of(project) == 0o600
+
+
+def test_place_where_it_was_made_does_not_show(project, root):
+    project.pack = layouts.write(root / "client", {"./": ""}) / "app.pack"
+    project.write("import own", {"own.py": ""}).record()
+    assert b"client" not in project.pack.read_bytes()
+
+
+@pytest.mark.parametrize("script_mode", [0o644, 0o600])
+@pytest.mark.parametrize("entries", [1, 20])
+def test_failed_imports_show_only_where_their_source_does(project, root, entries, script_mode):
+    path = [layouts.write(root / f"e{n}", distribution(f"p{n}", "1")) for n in range(entries)]
+    program = "import importlib.util as u, os; u.find_spec(os.environ['X']), u.find_spec('spelled')"
+    project.write(program)
+    (root / "app/main.py").chmod(script_mode)
+    project.record("--seal", "installed", X="hunter2", FASTIMPORT_PATH=":".join(map(str, path)))
+    data = project.pack.read_bytes()
+    assert b"hunter2" not in data and (b"spelled" in data) == (entries == 20)
+    assert mode_of(project) == (script_mode if entries == 20 else 0o644)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_generated_code_and_patterns_go_with_their_module(project, kept):
+    source = "import dataclasses, re; re.compile('a+b')"
+    source += "; dataclasses.make_dataclass('Point', 'xy', repr=False, eq=False)"
+    program = f"""
+        import dataclasses, os, re
+        os.umask(0o077)
+        with open("app/made.py", "w") as file:
+            file.write({source!r})
+        import made
+        {kept} or os.remove("app/made.py")
+    """
+    project.write(program).record()
+    assert mode_of(project) == (0o600 if kept else 0o644)
+    project.run()
+    assert bool(project.counters["pack_hits"] > 1) and project.counters["generated_misses"] == (
+        not kept
+    )
+
+
+def test_mount_that_would_show_a_private_pack_is_refused(project, root):
+    project.write("import own", {"own.py": ""})
+    (root / "app/own.py").chmod(0o600)
+    with mounts.mirror(root / "mount", layouts.write(root / "server", {"./": ""}), "--perms=a+r"):
+        project.pack = root / "mount/app.pack"
+        process = project.record(check=False)
+    assert process.returncode == 1 and "another file system" in process.stderr
+    assert os.listdir(root / "server") == []
+
+
+def test_lambda_recipe_ships_a_pack_that_all_can_read(project, root):
+    recipes = (Path(__file__).parents[3] / "docs/recipes.md").read_text()
+    commands = re.search(r"## AWS Lambda.*?```sh\npip install .*?\n(.*?)```", recipes, re.S)[1]
+    layouts.write(root, {"handler.py": "", "build/": ""}).chmod(0o700)
+    path = f"{project.venv.root}/bin:{os.environ['PATH']}"
+    run("sh", "-ec", commands, env=project.venv.environment(PATH=path))
+    with zipfile.ZipFile("function.zip") as archive:
+        assert archive.getinfo("app.pack").external_attr >> 16 & 0o777 == 0o644
