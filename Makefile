@@ -5,11 +5,13 @@ VERSIONS ?= 3.11 3.12 3.13 3.14 3.14t 3.15
 DEBIAN_VERSIONS ?= 3.14 3.15
 
 TAG := $(shell $(PYTHON) -c 'import platform, sys; print(platform.python_version() + sys.abiflags)')
-VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)
+VENV := .work/venv-$(TAG)$(if $(findstring sanitize,$(BUILD)),-sanitize)$(if $(findstring quick,$(BUILD)),-quick)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
-PYTEST := $(VENV)/bin/pytest -p no:benchmark -n auto --dist worksteal
+# One more than there are cores, since many tests wait for a child process or a clock.
+WORKERS := -n $(shell $(PYTHON) -c 'import os; print(os.cpu_count() + 1)') --dist worksteal
+PYTEST := $(VENV)/bin/pytest -p no:benchmark $(WORKERS)
 SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
-	$(shell find fastimport -name '*.py' -o -name '*.pxd' -o -name '*.html')
+	$(shell find fastimport -name '*.py' -o -name '*.pxd' -o -name '*.pyi' -o -name '*.html')
 # The checkout goes last on the path, so that the installed wheel is what gets measured.
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
@@ -17,10 +19,10 @@ MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"
 .PHONY: test test-slow demo lint bench ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not (slow or lengthy)" $(ARGS)
 
 test-slow: $(VENV)/installed $(VENV)/test-tools
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow or lengthy" $(ARGS)
 
 demo: $(VENV)/installed
 	@$(MODULE) benchmarks.applications.demo
@@ -55,7 +57,7 @@ SANITIZED := not ([python] or [python- or -python- or -python] or test_installin
 sanitize:
 	$(MAKE) test test-slow BUILD=strict,sanitize ARGS='-k "$(SANITIZED)" $(ARGS)' PYTEST='\
 		LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
-		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark -n auto --dist worksteal'
+		PYTHONMALLOC=malloc $$(VENV)/bin/pytest -p no:benchmark $(WORKERS)'
 
 matrix:
 	for version in $(VERSIONS); do \

@@ -3,6 +3,7 @@
 FASTIMPORT_BUILD takes any of these words, separated by commas:
   strict    fail if the extension does not build
   sanitize  build with AddressSanitizer and UndefinedBehaviorSanitizer
+  quick     do not optimise, which builds several times as fast
   portable  leave out csrc/syscalls.c, as on systems other than Linux
 """
 
@@ -39,8 +40,9 @@ DIRECTIVES = {
 }
 
 OPTIONS = set(os.environ.get("FASTIMPORT_BUILD", "").lower().replace(",", " ").split())
-if unknown := OPTIONS - {"strict", "sanitize", "portable"}:
-    sys.exit(f"FASTIMPORT_BUILD: unknown word {min(unknown)!r}; use strict, sanitize or portable")
+WORDS = ("strict", "sanitize", "quick", "portable")
+if unknown := OPTIONS.difference(WORDS):
+    sys.exit(f"FASTIMPORT_BUILD: unknown word {min(unknown)!r}; use {', '.join(WORDS)}")
 USE_C_SYSCALLS = sys.platform == "linux" and "portable" not in OPTIONS
 
 
@@ -139,8 +141,10 @@ class DistributionWithData(Distribution):
 
 if "sanitize" in OPTIONS:
     FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-wrapv", "-g"]
+elif sys.platform == "win32":
+    FLAGS = []
 else:
-    FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-fvisibility=hidden"]
+    FLAGS = ["-O0" if "quick" in OPTIONS else "-O2", "-g0", "-fvisibility=hidden"]
 
 setup(
     ext_modules=[

@@ -9,28 +9,31 @@ from pathlib import Path
 from tests.support.venvs import Venv, run
 
 ROOT = Path(__file__).parents[1]
-TESTS = ["test_corners", "test_everyday", "test_api", "test_frozen", "test_loading", "test_cache"]
-TESTS += ["test_collector", "test_pack_file", "test_pack", "test_pack_mounts"]
+TESTS = """
+    core/finder/test_corners core/finder/test_everyday core/test_api core/finder/test_frozen
+    core/loader/test_loading optional/cache/test_cache optional/test_defer_gc
+    optional/pack/test_file optional/pack/test_serving optional/pack/test_mounts
+""".split()
 
 # name: (file, the code as it is, the broken code)
 MUTANTS = {
     "promote for a loop without end": (
-        "fastimport/_core/loading/collector.py",
+        "fastimport/_optional/defer_gc.py",
         "IMPORTER = 48",
         "IMPORTER = 10**9",
     ),
     "promote without a limit": (
-        "fastimport/_core/loading/collector.py",
+        "fastimport/_optional/defer_gc.py",
         "MODULE = 600",
         "MODULE = 10**9",
     ),
     "thaw what the program froze": (
-        "fastimport/_core/loading/collector.py",
+        "fastimport/_optional/defer_gc.py",
         "(gc.get_freeze_count, gc.freeze,",
         "(gc.freeze,",
     ),
     "skip the freshness check": (
-        "fastimport/_core/finding/finder.py",
+        "fastimport/_core/finder/fast_finder.py",
         "mtime = mtime_of(listing.path)",
         "mtime = listing.mtime",
     ),
@@ -40,75 +43,75 @@ MUTANTS = {
         "done = end; if (0)",
     ),
     "swap the suffix order": (
-        "fastimport/_core/stock/finders.py",
+        "fastimport/_core/patching/finder_internals.py",
         "return finder._loaders",
         "return finder._loaders[::-1]",
     ),
     "prefer a portion to a module": (
-        "fastimport/_core/finding/finder.py",
+        "fastimport/_core/finder/fast_finder.py",
         "if listing.has_file(name):",
         "if directory is None and listing.has_file(name):",
     ),
     "trust any d_type but a directory's": ("csrc/syscalls.c", "type != DT_REG", "type == DT_DIR"),
     "take anything that exists for a file": ("csrc/syscalls.c", "S_ISREG(status.st_mode)", "1"),
     "assume that suffixes start with a dot": (
-        "fastimport/_core/finding/listing.py",
+        "fastimport/_core/finder/listing.py",
         "                bits[key >> 3] |=",
         "            bits[key >> 3] |=",
     ),
     "keep listings after invalidation": (
-        "fastimport/_core/finding/finder.py",
+        "fastimport/_core/finder/fast_finder.py",
         "        detach(self)\n",
         "",
     ),
     "ignore patches": (
-        "fastimport/_core/stock/watch.py",
+        "fastimport/_core/patching/detection.py",
         "if namespace[name] is not value:",
         "if False:",
     ),
     "freeze by prefix, not by component": (
-        "fastimport/_core/finding/frozen.py",
+        "fastimport/_core/finder/frozen.py",
         'follow_links), ""]',
         "follow_links)]",
     ),
     "ignore a .pyc's stamp": (
-        "fastimport/_core/stock/pyc.py",
+        "fastimport/_core/patching/loader_internals.py",
         'bytecode[:16] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0" + stamp',
         'bytecode[:8] == external.MAGIC_NUMBER + b"\\0\\0\\0\\0"',
     ),
     "trust a pack by size and mtime": (
-        "fastimport/_core/stores/pack.py",
+        "fastimport/_optional/pack/contents.py",
         "file_stamp(path, afresh) == stamp",
         "(file_stamp(path, afresh) or ())[:2] == stamp[:2]",
     ),
     "trust a stamp that the client has cached": ("csrc/syscalls.c", "AT_STATX_FORCE_SYNC", "0"),
     "seal the library of another Python": (
-        "fastimport/_core/stores/pack.py",
+        "fastimport/_optional/pack/seals.py",
         'self.index.get("build") == VERSION or',
         "True or",
     ),
     "take any link for installed": (
-        "fastimport/_core/finding/frozen.py",
+        "fastimport/_core/finder/frozen.py",
         "return not self.link_roots.get(root)",
         "return False",
     ),
     "store nothing in the cache": (
-        "fastimport/_core/loading/compiling.py",
-        "return store.write(key, body, code.co_filename)",
+        "fastimport/_optional/cache/source.py",
+        "return storage.write(key, body, code.co_filename)",
         "return True",
     ),
     "skip a piece's checksum": (
-        "fastimport/_core/stores/pack_file.py",
+        "fastimport/_optional/pack/file.py",
         'if digest(b"", piece) == location[12:]:',
         "if True:",
     ),
     "skip a seal's guard": (
-        "fastimport/_core/stores/pack.py",
+        "fastimport/_optional/pack/seals.py",
         "or self.differences(entry, names):",
         "or False:",
     ),
     "skip the cache's checksum": (
-        "fastimport/_core/stores/entries.py",
+        "fastimport/_optional/cache/entries.py",
         "entry[:12] == FORMAT + checksum(key, body)",
         "entry[:4] == FORMAT",
     ),

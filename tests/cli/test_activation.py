@@ -123,6 +123,7 @@ RESAVED = {
 }
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("save", RESAVED.values(), ids=RESAVED)
 @pytest.mark.parametrize("own", [None, b"x = 1\n"])
 def test_line_is_found_after_an_editor_saved_the_file(venv, save, own):

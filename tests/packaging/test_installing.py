@@ -11,6 +11,7 @@ from tests.support.venvs import Venv, run
 
 pytestmark = pytest.mark.slow
 
+QUICK = {"FASTIMPORT_BUILD": "quick"}
 REPORT = """if True:
     import sys
     loaded = "fastimport" in sys.modules
@@ -24,14 +25,22 @@ def installer(tool, venv, action, *arguments, **settings):
         command = ["uv", "pip", action, "--python", venv.executable]
     else:
         command = ["pip", "--python", venv.executable, action, *["-y"] * (action == "uninstall")]
-    run(sys.executable, "-m", *command, *arguments, env=clean_environment(**settings))
+    run(sys.executable, "-m", *command, *arguments, env=clean_environment(**QUICK | settings))
 
 
 @pytest.fixture(scope="module")
 def dist(checkout, tmp_path_factory):
     """An sdist, and a wheel built from it."""
     directory = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", directory, checkout, env=clean_environment())
+    run(
+        sys.executable,
+        "-m",
+        "build",
+        "--outdir",
+        directory,
+        checkout,
+        env=clean_environment(**QUICK),
+    )
     return directory
 
 
@@ -55,7 +64,9 @@ def test_install_and_uninstall(root, checkout, dist, tool, source):
     before = venv.contents()
     installer(tool, venv, "install", *arguments, UV_CACHE_DIR=root / "uv")
     assert venv.python("-c", REPORT).stdout == "False native False\n"
-    assert venv.python("-c", REPORT, FASTIMPORT="1").stdout == "True native True\n"
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": root / "cache"}
+    process = venv.python("-c", REPORT, **settings)
+    assert (process.stdout, process.stderr) == ("True native True\n", "")
     command = run(venv.root / "bin/fastimport", "run", "--", venv.executable, "-c", REPORT)
     assert command.stdout == "True native True\n"
 
@@ -78,7 +89,7 @@ def test_portable_build(root, dist):
     """The extension as it is built where there is no csrc/syscalls.c."""
     venv = Venv(root / "venv")
     sources = ("--no-cache-dir", *dist.glob("*.tar.gz"))
-    installer("pip", venv, "install", *sources, FASTIMPORT_BUILD="portable,strict")
+    installer("pip", venv, "install", *sources, FASTIMPORT_BUILD="portable,strict,quick")
     path = ":".join(layouts.synthetic(root, layouts.eggs, 20))
     program = REPORT + "    import late, shared.part_7, project_9.core"
     for frozen in ("none", "all"):

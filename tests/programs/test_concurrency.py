@@ -17,6 +17,8 @@ from tests.support import faults, layouts
 from tests.support.implementations import fresh_import_system
 from tests.support.venvs import run
 
+pytestmark = pytest.mark.lengthy
+
 LONG_PATH = f"""
 {faults.IMPORTABLE}
 import importlib, importlib.metadata, os, threading

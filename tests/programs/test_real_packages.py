@@ -11,6 +11,8 @@ from tests.support import layouts
 from tests.support.implementations import clean_environment
 from tests.support.venvs import run
 
+pytestmark = pytest.mark.lengthy
+
 
 class Job(NamedTuple):
     setup: str  # installs the package's hooks
@@ -228,10 +230,14 @@ def pex_file(tmp_path_factory):
     return root / "app.pex"
 
 
+@pytest.fixture(scope="module")
+def stock(pex_file):
+    return run(sys.executable, pex_file, env=clean_environment(PEX_ROOT=pex_file.parent / "cache"))
+
+
 @pytest.mark.parametrize("order", ["before", "after"])
-def test_pex_file(venv, pex_file, settings, order):
+def test_pex_file(venv, pex_file, stock, settings, order):
     home = {"PEX_ROOT": pex_file.parent / "cache"}
-    stock = venv.python(pex_file, **home)
     if order == "before":
         ours = venv.python(pex_file, **home, **settings, PEX_INHERIT_PATH="fallback")
     else:

@@ -19,6 +19,7 @@ from tests.support.implementations import clean_environment, enabled, fresh_impo
 STDLIB = [sysconfig.get_path("stdlib"), sysconfig.get_config_var("DESTSHARED")]
 STDLIB += [entry for entry in sys.path if entry.endswith("lib-dynload")]
 NOBODY = 65534
+STOCK_RUNS = {}
 
 
 def describe(value):
@@ -165,12 +166,21 @@ class ProcessComparison:
         streams = (re.sub("0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
         return process.returncode, *streams
 
+    def observe_stock(self, program, files, flags):
+        """Stock does the same in each mode, so one run serves them all."""
+        key = repr((self.implementation, program, files, flags))
+        if key not in STOCK_RUNS:
+            STOCK_RUNS[key] = str(self.tree.parent), self.observe(program, files, flags, "0")
+        root, (exit_code, *streams) = STOCK_RUNS[key]
+        return exit_code, *(text.replace(root, str(self.tree.parent)) for text in streams)
+
     def __call__(self, program, files=(), flags=(), exit_code=0, uncacheable=0):
         program = textwrap.dedent(program)
         program = program if "switch_on()" in program else "switch_on()\n" + program
-        expected = self.observe(program, dict(files), flags, "0")
+        expected = self.observe_stock(program, dict(files), flags)
         assert expected[0] == exit_code, expected[1] + expected[2]
         if self.pack:
+            rebuild(self.tree, {**dict(files), "main.py": self.prelude + program})
             create = ["-Pm", "fastimport", "pack", "create", "-o", self.pack, "--"]
             venvs.run(sys.executable, *create, sys.executable, "main.py", env=clean_environment())
         for _ in range(2 if self.cache else 1):  # once to fill it, once to use it

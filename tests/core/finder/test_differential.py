@@ -377,7 +377,9 @@ def test_comparison_would_notice_a_deferred_collector(fastimport, root):
         assert load("a") == (1, False, False)
 
 
-@pytest.mark.parametrize("on_overlay", [False, True], ids=["plain", "overlay"])
+@pytest.mark.parametrize(
+    "on_overlay", [False, pytest.param(True, marks=pytest.mark.lengthy)], ids=["plain", "overlay"]
+)
 def test_random_histories_agree_with_stock(fastimport, root, on_overlay):
     if on_overlay:
         with mounts.memory(root / "trial"):  # It skips where nothing can be mounted.

@@ -354,6 +354,7 @@ def test_misses_seldom_count_the_entries(load, cache):
     assert len(entries(cache)) == 200 and len(listings) < 10
 
 
+@pytest.mark.lengthy
 def test_limit_holds_where_pruning_is_left_to_chance(fastimport, load, cache, monkeypatch):
     monkeypatch.setenv("FASTIMPORT_CACHE_SIZE", "16M")
     for number in range(8000):

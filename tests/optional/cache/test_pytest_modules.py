@@ -11,6 +11,8 @@ from tests.support import layouts
 from tests.support.implementations import clean_environment
 from tests.support.venvs import run
 
+pytestmark = pytest.mark.lengthy
+
 CONFTEST = """
 import fastimport, json, os, pytest
 pytest_plugins = ["plugin"]
