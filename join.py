@@ -9,6 +9,7 @@ import __future__
 import ast
 import builtins
 import dis
+import hashlib
 import re
 import symtable
 from pathlib import Path
@@ -96,6 +97,16 @@ class Joiner:
                     (unit.types, "cimport") if name in home.declared() else (unit.source, "import")
                 )
                 text.insert("join.py", f"from {home.name} {verb} {name}")
+        self.tie_units_together()
+
+    def tie_units_together(self):
+        """Have a later unit first import a name that only this very build of the first one has."""
+        first, *others = self.units.values()
+        lines = [line for each in (first, *others) for line in each.source.lines + each.types.lines]
+        name = f"build_{hashlib.sha256(repr(lines).encode()).hexdigest()[:12]}"
+        for unit in others:
+            first.source.insert("join.py", f"{name} = None")
+            unit.source.insert("join.py", f"from {first.name} import {name}")
 
     def implied_types(self, tree, public, passed_around):
         """Declare in C each private name that no .pxd has. That loads sooner, and is hidden."""

@@ -153,7 +153,8 @@ setup(
             sources=[],
             include_dirs=["csrc"],
             # Compressed strings would import zlib.
-            define_macros=[("CYTHON_COMPRESS_STRINGS", "0"), ("CYTHON_CLINE_IN_TRACEBACK", "0")],
+            define_macros=[("CYTHON_COMPRESS_STRINGS", "0"), ("CYTHON_CLINE_IN_TRACEBACK", "0")]
+            + [("SECOND_EXTENSION", "1")] * name.endswith("_optional"),
             extra_compile_args=FLAGS,
             extra_link_args=FLAGS,
             optional="strict" not in OPTIONS,

@@ -1,4 +1,4 @@
-/* Four changes to the C that Cython generates, for which it has no options. */
+/* Changes to the C that Cython generates, for which it has no options. */
 #include <Python.h>
 
 /* Cython would name the joined source, by its path in a build directory that is long gone. */
@@ -76,6 +76,14 @@ dict_get(PyObject *dict, PyObject *key, PyObject *otherwise)
 }
 #else
 #define dict_get __Pyx_PyDict_GetItemDefault
+#endif
+
+/* The second extension finds the core and its builtins where second_extension.py puts them, and
+ * never through __import__, which may be mocked. */
+#ifdef SECOND_EXTENSION
+#undef __Pyx_BUILTIN_MODULE_NAME
+#define __Pyx_BUILTIN_MODULE_NAME "fastimport._builtins"
+#define PyImport_ImportModule(name) PyMapping_GetItemString(PyImport_GetModuleDict(), name)
 #endif
 
 /* Refuse to load after Py_Finalize(): the module's C variables belong to the old interpreter. */

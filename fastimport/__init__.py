@@ -10,21 +10,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 
-def _extension(stem: str = "_native_optional") -> "ModuleType":
-    """Load an extension by its file name, since an import would first list this directory."""
-    name = f"fastimport.{stem}"
-    # Nuitka renames extensions to the shortest suffix.
-    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[-("__compiled__" in globals())]
-    path = __file__.rpartition("__init__")[0] + stem + suffix
-    loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
-    spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
-    module = loader.create_module(spec)
-    module.__spec__ = spec
-    loader.exec_module(module)
-    return sys.modules.setdefault(name, module)
-
-
-def _native_core() -> "ModuleType":
+def _extension() -> "ModuleType":
     os, posix = sys.modules.get("os"), sys.modules.get("posix")  # Under -S there is no os.
     pure = (
         os.environ.get("FASTIMPORT_PURE")
@@ -36,16 +22,25 @@ def _native_core() -> "ModuleType":
 
         if switch("FASTIMPORT_PURE"):
             raise ImportError("FASTIMPORT_PURE is set")
-    core = _extension("_native")
-    core.optional.importer = _extension
-    return core
+    # By its file name, since an import statement would first list this directory.
+    name = "fastimport._native"
+    # Nuitka renames extensions to the shortest suffix.
+    suffix = _frozen_importlib_external.EXTENSION_SUFFIXES[-("__compiled__" in globals())]
+    path = __file__.rpartition("__init__")[0] + "_native" + suffix
+    loader = _frozen_importlib_external.ExtensionFileLoader(name, path)
+    spec = _frozen_importlib.ModuleSpec(name, loader, origin=path)
+    module = loader.create_module(spec)
+    module.__spec__ = spec
+    loader.exec_module(module)
+    module.optional.source = module
+    return sys.modules.setdefault(name, module)
 
 
 if TYPE_CHECKING:
     from fastimport._core import exports as _running
 else:
     try:
-        _running = _native_core()
+        _running = _extension()
     except Exception as _error:
         from fastimport._fallback import load
 

@@ -76,7 +76,7 @@ def load(reason: str) -> object:
         for name in pending:
             behave_as_compiled(sys.modules[name])
     Interceptor.__call__ = without_our_frames(Interceptor.__call__)  # type: ignore[method-assign]
-    core.optional.importer = lambda: optional
+    core.optional.source = optional
     core.startup_obstacles["extension"] = reason
     vars(path_hook)["fastimport_core"] = core
     marks = [

@@ -4,12 +4,12 @@ from fastimport._core.finder.invalidation import InvalidationFeature
 from fastimport._core.finder.metadata import MetadataFeature
 from fastimport._core.finder.search import FinderFeature
 from fastimport._core.loader.get_code import LoaderFeature
-from fastimport._core.state import Feature, active, state
+from fastimport._core.second_extension import load_second_extension
+from fastimport._core.state import COMPILED, Feature, active, state
 from fastimport._core.system.unpatched import unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 FINDER = FinderFeature()
@@ -19,18 +19,17 @@ features: list[Feature] = [FINDER, InvalidationFeature(), MetadataFeature(), Loa
 class OptionalFeatures:
     """The way to _optional/exports.py, which is not loaded until a setting needs it."""
 
-    importer: "Callable[[], Any]"  # Whoever loads the core sets this.
+    source: "Any"  # Whoever loads the core gives its extension, or in the fallback those exports.
     exports: "Any" = None
 
     def load(self) -> "Any":
         try:
             unpatched.acquire_lock()
             if self.exports is None:
-                self.exports = self.importer()
-                features.extend(self.exports.OPTIONAL_FEATURES)
+                exports = load_second_extension(self.source) if COMPILED else self.source
+                features.extend(exports.OPTIONAL_FEATURES)
+                self.exports = exports
             return self.exports
-        except ImportError as error:
-            raise OSError(f"{error}; install fastimport again") from None
         finally:
             unpatched.release_lock()
 

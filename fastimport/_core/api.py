@@ -85,10 +85,13 @@ def apply_settings(arguments: dict[str, object]) -> None:
 
 def follow_variables() -> None:
     """Do what holds even while fastimport is off: that must not break a program, or be silent."""
-    if variable("FASTIMPORT_PATH"):
-        optional.load().extend_path()
-    if switch("FASTIMPORT_STATS"):
-        optional.load().exit_report.arrange(obstacles, settings_in_force)
+    try:
+        if variable("FASTIMPORT_PATH"):
+            optional.load().extend_path()
+        if switch("FASTIMPORT_STATS"):
+            optional.load().exit_report.arrange(obstacles, settings_in_force)
+    except OSError as error:
+        complain(f"{error} (running without FASTIMPORT_PATH and FASTIMPORT_STATS)")
 
 
 def start(route: str = "FASTIMPORT", **installed: object) -> None:

@@ -26,7 +26,7 @@ class Pack(Protocol):
         """List a package that is not frozen, if that is cheaper than probing for its __init__."""
 
     def confirm(self, listing: Listing) -> bool:
-        """Say whether a provisional listing holds. If it does not, it expires."""
+        """Say whether a provisional listing holds. If not, it expires. A recorder makes none."""
 
     def search_ended(self, fullname: str, path: Any, spec: ModuleSpec) -> bool:
         """Hear of a search's result, and say whether the search must be repeated."""

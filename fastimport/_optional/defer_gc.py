@@ -12,7 +12,7 @@ from fastimport._core.patching.module_internals import imports_under_way, privat
 from fastimport._core.patching.patches import module_patch
 from fastimport._core.state import Feature, active
 from fastimport._core.stats import counters
-from fastimport._core.system.unpatched import BuiltinType
+from fastimport._core.system.unpatched import VERSION, VERSION_INFO, BuiltinType
 from fastimport._optional.module_hook import module_listeners
 
 # Promoted objects bring no full collection nearer, so garbage among them waits. To bound it,
@@ -21,10 +21,10 @@ OBJECTS_PER_MODULE = 600
 # What an importer has in hand is promoted too, and may be a job that holds a file or a buffer.
 # So a loop that imports, such as one over plugins, gets only this many turns.
 TURNS_PER_IMPORTER = 48
-DEFAULT_THRESHOLDS = (700 if sys.version_info < (3, 13) else 2000, 10, 10)
-HAS_GENERATIONS = not ("free-threading" in sys.version or (3, 14) <= sys.version_info < (3, 14, 5))
+DEFAULT_THRESHOLDS = (700 if VERSION_INFO < (3, 13) else 2000, 10, 10)
+HAS_GENERATIONS = not ("free-threading" in VERSION or (3, 14) <= VERSION_INFO < (3, 14, 5))
 # 3.12 keeps a few hundred immortal objects frozen. A program that freezes takes thousands along.
-INTERPRETERS_FROZEN = 1000 if sys.version_info[:2] == (3, 12) else 0
+INTERPRETERS_FROZEN = 1000 if VERSION_INFO[:2] == (3, 12) else 0
 
 
 class DeferGcFeature(Feature):

@@ -35,7 +35,8 @@ def test_second_unit_takes_what_the_first_has(root):
     layouts.write(root, FILES | {"p/more.py": more})
     second = Joiner(root, ROOTS | {"p.second": "p.more"}).units["p.second"]
     assert second.types.lines == ["cimport cython", "from p.native cimport half"]
-    assert list(filter(None, second.source.lines[1:])) == [
+    assert re.fullmatch(r"from p.native import build_\w+", second.source.lines[1])
+    assert list(filter(None, second.source.lines[2:])) == [
         "from p.native import answer",
         "rest = answer - half()",
     ]

@@ -191,6 +191,34 @@ def test_missing_second_extension_costs_only_its_features(venv):
     process = venv.python("-c", program, FASTIMPORT="1", FASTIMPORT_CACHE="c")
     assert process.stdout == "True cache\n" and len(process.stderr.splitlines()) == 1
     assert "install fastimport again" in process.stderr
+    assert venv.python("-c", program, FASTIMPORT="1", FASTIMPORT_STATS="1").stdout == "True\n"
+
+
+@pytest.mark.parametrize(
+    "disturbance",
+    [
+        "mock.patch('builtins.__import__', side_effect=ImportError)",
+        "mock.patch('builtins.reversed', return_value=iter(()))",
+        "mock.patch('_imp.create_dynamic', side_effect=RuntimeError)",
+        "mock.patch.multiple(sys, version='mocked', version_info=(2, 7))",
+        "mock.patch.dict(sys.modules, {'fastimport': None, 'fastimport._native': sys})",
+    ],
+)
+def test_cache_that_is_first_asked_for_amid_mocks_serves(python, root, disturbance):
+    layouts.write(
+        root,
+        {"m.py": "import re, typing; re.compile('a+'); typing.ForwardRef('x').__forward_code__"},
+    )
+    program = """if True:
+        import contextlib, fastimport, sys
+        from unittest import mock
+        with {}:
+            fastimport.enable(cache="cache")
+        import m
+        print(fastimport.stats().regex_hits, fastimport.stats().generated_hits)
+    """
+    assert python("-Bc", program.format("contextlib.nullcontext()")).stdout == "0 0\n"
+    assert python("-Bc", program.format(disturbance)).stdout == "1 1\n"
 
 
 def test_our_frames_that_show_say_that_they_are_ours(python):

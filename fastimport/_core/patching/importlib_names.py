@@ -31,6 +31,7 @@ private_name(NamespacePath, "_recalculate")
 private_name(external, "_PYCACHE")
 private_name(bootstrap, "_module_locks")
 
+MAGIC_NUMBER = external.MAGIC_NUMBER
 FOLDS_CASE = sys.platform.startswith(private_name(external, "_CASE_INSENSITIVE_PLATFORMS") or ())
 
 ModuleType = type(sys)

@@ -50,6 +50,7 @@ class _External(ModuleType):
 bootstrap: _Bootstrap
 external: _External
 missing_names: list[str]
+MAGIC_NUMBER: bytes
 FOLDS_CASE: bool
 FROZEN_CODE: CodeType
 STANDARD_LIBRARY: str | None

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 WINDOWS = sys.platform == "win32"
 SEPARATOR = "\\" if WINDOWS else "/"
 
-VERSION = sys.version  # Taken as we load, since a mock of it would spoil the keys of a cache.
+# Taken as we load, since the optional features may load while these are mocked.
+VERSION, VERSION_INFO, FLAGS = sys.version, sys.version_info, sys.flags
 FILE_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 
 BuiltinType = type(len)
@@ -30,7 +31,7 @@ UNPATCHED_NAMES = (
     (sys, "_getframe audit get_int_max_str_digits intern"),
     (marshal, "dumps loads"),
     (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin"),
-    (_imp, "release_lock source_hash"),
+    (_imp, "create_dynamic exec_dynamic release_lock source_hash"),
 )
 
 

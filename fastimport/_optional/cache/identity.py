@@ -1,12 +1,10 @@
 """Which interpreter something was compiled by."""
 
-import sys
-
-from fastimport._core.patching.importlib_names import FROZEN_CODE, external
-from fastimport._core.system.unpatched import VERSION
+from fastimport._core.patching.importlib_names import FROZEN_CODE, MAGIC_NUMBER
+from fastimport._core.system.unpatched import FLAGS, VERSION
 from fastimport._optional.cache.entries import FORMAT, digest
 
-BUILD = (FORMAT, external.MAGIC_NUMBER, VERSION, sys.flags.optimize)
+BUILD = (FORMAT, MAGIC_NUMBER, VERSION, FLAGS.optimize)
 PYC_KIND = (BUILD[1], BUILD[3])  # all that a .pyc is tied to
 RELEASE = f"{VERSION.partition(' ')[0]}{'-' * bool(BUILD[3])}{'O' * BUILD[3]}"
 

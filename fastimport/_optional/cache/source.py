@@ -1,13 +1,11 @@
 """Compiling source through the cache, with the result and the errors that stock would give."""
 
-import sys
-
 from fastimport._core.patching.detection import compiler_parts
 from fastimport._core.patching.importlib_names import CodeType
 from fastimport._core.patching.loader_internals import relocate
 from fastimport._core.patching.module_internals import current_import, file_of
 from fastimport._core.stats import counters
-from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import FLAGS, Refused, call_unless_refused, unpatched
 from fastimport._optional.cache.bundles import Bundle, open_bundles
 from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import SOURCE, WARNED, EntryStorage, key_for
@@ -20,8 +18,6 @@ if TYPE_CHECKING:
 
 # As the tokenizer spells them, with "-" for "_". Any other codec could rewrite the source.
 PLAIN_ENCODINGS = (b"utf-8", b"utf8", b"ascii", b"us-ascii", b"latin-1", b"latin1", b"iso-8859-1")
-
-WARNS_OF_BYTES = sys.flags.bytes_warning
 
 
 class SourceCache(CacheDirectory):
@@ -45,7 +41,7 @@ def compiler_identity() -> bytes:
     """Describe all that changes what compile() returns, other than the source."""
     identity = build_identity() + b"%d" % unpatched.get_int_max_str_digits()
     # Only under -b does the compiler warn of bytes, so other entries cannot say if it would.
-    return identity + b"-b" if WARNS_OF_BYTES and insists_on(BytesWarning) else identity
+    return identity + b"-b" if FLAGS.bytes_warning and insists_on(BytesWarning) else identity
 
 
 def names_a_codec(source: bytes) -> bool:

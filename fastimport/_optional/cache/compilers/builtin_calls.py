@@ -5,11 +5,11 @@ on the module's version.
 """
 
 import builtins
-import sys
 
 from fastimport._core.patching.importlib_names import ModuleType
 from fastimport._core.patching.known_versions import is_stock
 from fastimport._core.stats import counters
+from fastimport._core.system.unpatched import VERSION_INFO
 from fastimport._optional.cache.bundles import GENERATED
 from fastimport._optional.cache.compilers.interception import CompilerFeature, Interceptor
 from fastimport._optional.cache.entries import ZIPPED
@@ -96,7 +96,7 @@ class ZipInterceptor(BuiltinInterceptor):
             save_code(storage, key, code, ZIPPED, warned)
             if warned:
                 return code
-        self.last = {args: code} if sys.version_info < (3, 15) else {}
+        self.last = {args: code} if VERSION_INFO < (3, 15) else {}
         return code
 
 
@@ -108,7 +108,7 @@ def calling_compile(module: ModuleType) -> Interceptor:
     return GeneratedCodeInterceptor(module, "compile")
 
 
-FORWARD_REFERENCES = "typing" if sys.version_info < (3, 14) else "annotationlib"
+FORWARD_REFERENCES = "typing" if VERSION_INFO < (3, 14) else "annotationlib"
 generated_code = CompilerFeature(
     "generated",
     {
