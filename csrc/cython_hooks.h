@@ -83,7 +83,10 @@ dict_get(PyObject *dict, PyObject *key, PyObject *otherwise)
 #ifdef SECOND_EXTENSION
 #undef __Pyx_BUILTIN_MODULE_NAME
 #define __Pyx_BUILTIN_MODULE_NAME "fastimport._builtins"
-#define PyImport_ImportModule(name) PyMapping_GetItemString(PyImport_GetModuleDict(), name)
+#define PyImport_ImportModule(name) \
+    (strcmp(name, "fastimport._native") == 0 \
+         ? PyMapping_GetItemString(PyImport_GetModuleDict(), name) \
+         : PyImport_ImportModule(name))
 #endif
 
 /* Refuse to load after Py_Finalize(): the module's C variables belong to the old interpreter. */

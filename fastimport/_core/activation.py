@@ -1,7 +1,7 @@
 """Putting the features into the import system, and taking them out again."""
 
+from fastimport._core.finder.distribution_search import MetadataFeature
 from fastimport._core.finder.invalidation import InvalidationFeature
-from fastimport._core.finder.metadata import MetadataFeature
 from fastimport._core.finder.search import FinderFeature
 from fastimport._core.loader.get_code import LoaderFeature
 from fastimport._core.second_extension import load_second_extension

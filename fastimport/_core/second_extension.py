@@ -1,4 +1,4 @@
-"""Loading `fastimport._native_optional`, which may happen amid mocks or after a purge of modules."""
+"""Loading `fastimport._native_optional`, perhaps amid mocks or after a purge of sys.modules."""
 
 import builtins
 import sys

@@ -9,6 +9,8 @@ COMPILED = __name__ == "fastimport._native"
 
 
 class State:
+    """Whether fastimport is on, and which listings are current."""
+
     def __init__(self) -> None:
         self.enabled = False
         self.generation = 1  # A listing of an earlier generation must be checked again.
@@ -16,7 +18,7 @@ class State:
         self.invalidations = 0  # importlib's count, when we last looked
 
 
-class Active:
+class ActiveSettings:
     """The settings in force, ready for use. Threads see them rebound, so they are no C fields."""
 
     frozen: "FrozenTrees"
@@ -42,4 +44,4 @@ class Feature:
 
 
 state = State()
-active = Active()
+active = ActiveSettings()

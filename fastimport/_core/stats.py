@@ -2,6 +2,8 @@
 
 
 class Counters:
+    """The running counts. Users see copies of them, as Stats."""
+
     def __init__(self) -> None:
         self.lookups = self.deferred = self.listings = self.pyc_reads = self.compiles = 0
         self.cache_hits = self.cache_misses = self.promotions = 0

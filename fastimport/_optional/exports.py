@@ -6,11 +6,11 @@ from fastimport._optional.cache.compilers.regexes import regexes
 from fastimport._optional.cache.feature import cache_feature, open_cache
 from fastimport._optional.defer_gc import DeferGcFeature
 from fastimport._optional.exit_report import exit_report
-from fastimport._optional.late_path import extend_path, repeat_for_site
 from fastimport._optional.module_hook import ModuleHook
-from fastimport._optional.pack.metadata import PackedMetadataFeature
+from fastimport._optional.pack.distribution_metadata import PackedMetadataFeature
 from fastimport._optional.pack.recorder import open_recorder
 from fastimport._optional.pack.serving import PackFeature, open_pack
+from fastimport._optional.path_variable import extend_path, repeat_for_site
 
 __all__ = ["OPTIONAL_FEATURES", "exit_report", "extend_path", "repeat_for_site"]
 __all__ += ["open_cache", "open_pack", "open_recorder"]

@@ -80,7 +80,7 @@ def environment(settings: dict[str, object]) -> dict[str, str]:
 
 def stock_environment() -> dict[str, str]:
     """Return this environment with fastimport off, also for interpreters that do not have it."""
-    from fastimport._optional.late_path import late_entries
+    from fastimport._optional.path_variable import late_entries
 
     variables = dict(os.environ, FASTIMPORT="0")
     if entries := late_entries():

@@ -204,6 +204,7 @@ def test_missing_second_extension_costs_only_its_features(venv):
         "mock.patch.dict(sys.modules, {'fastimport': None, 'fastimport._native': sys})",
     ],
 )
+@pytest.mark.parametrize("implementation", ["native"])
 def test_cache_that_is_first_asked_for_amid_mocks_serves(python, root, disturbance):
     layouts.write(
         root,

@@ -7,9 +7,9 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from fastimport._optional.cache.identity import PYC_KIND
+from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.pack.tools.building import Builder
-from fastimport._optional.pack.tools.recording import Recording
+from fastimport._optional.pack.tools.notes import Recording
 from tests.support import layouts
 
 

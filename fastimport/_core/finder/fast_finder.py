@@ -30,7 +30,7 @@ from fastimport._core.patching.importlib_names import FileFinder
 from fastimport._core.state import active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, mtime_of
-from fastimport._core.system.unpatched import SEPARATOR, Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import SEPARATOR, CallRefused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -216,7 +216,7 @@ def make_fast(finder: object) -> None:
         detach(finder)
         try:
             call_unless_refused(setattr, finder, "__class__", FastFinder)
-        except Refused:
+        except CallRefused:
             pass
 
 

@@ -5,7 +5,7 @@ from fastimport._core.system.paths import components
 from fastimport._core.system.unpatched import (
     SEPARATOR,
     WINDOWS,
-    Refused,
+    CallRefused,
     call_unless_refused,
     unpatched,
 )
@@ -105,7 +105,7 @@ class FrozenTrees:
         if not WINDOWS and root not in self.link_roots:
             try:
                 names = call_unless_refused(unpatched.listdir, root)
-            except Refused:
+            except CallRefused:
                 return True
             self.link_roots[root] = has_distribution(names) or LANDMARK in names
         return not self.link_roots.get(root)

@@ -13,7 +13,7 @@ from fastimport._core.patching.importlib_names import (
 from fastimport._core.system.unpatched import (
     WINDOWS,
     BuiltinType,
-    Refused,
+    CallRefused,
     call_unless_refused,
     posix,
 )
@@ -146,7 +146,7 @@ def is_stock(value: object, name: str) -> bool:
         return False
     try:
         names = call_unless_refused(getattr, value, "__code__").co_names
-    except Refused:  # by an audit hook
+    except CallRefused:  # by an audit hook
         return False
     return set(known.split()).issuperset(names)
 

@@ -1,7 +1,7 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
 from fastimport._core.system.files import READ, stamp_of, with_file
-from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import CallRefused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def file_stamp(path: str, afresh: bool) -> "Stamp | None":
             if afresh
             else unpatched.stat(path)
         )
-    except (OSError, ValueError, Refused):
+    except (OSError, ValueError, CallRefused):
         return None
     return stamp_of(status)
 
@@ -79,7 +79,7 @@ def read_directory(path: str, names: set[str], not_files: set[str] | None) -> fl
     try:
         if mtime != UNREACHABLE:
             call_unless_refused(scan, path, names, not_files)
-    except Refused:
+    except CallRefused:
         return UNREACHABLE
     return mtime
 

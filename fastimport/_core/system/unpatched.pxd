@@ -4,5 +4,5 @@ cdef bint WINDOWS
 @cython.locals(saved=dict, names=str)
 cdef str save_unpatched_functions()
 
-cdef class Refused(Exception):
+cdef class CallRefused(Exception):
     pass

@@ -53,7 +53,7 @@ def never_unpatched() -> str | None:
     return patched_at_load and save_unpatched_functions()
 
 
-class Refused(Exception):
+class CallRefused(Exception):
     """The system, or an audit hook, did not let us do something that stock would not do."""
 
     def cause(self) -> str:
@@ -61,7 +61,7 @@ class Refused(Exception):
 
 
 def call_unless_refused(action: "Callable[..., Result]", *arguments: object) -> "Result":
-    """Return action(*arguments), or raise Refused.
+    """Return action(*arguments), or raise CallRefused.
 
     A hook can raise anything, and so can a signal handler, whose exception belongs to the
     program. Only the hook will raise it a second time, so *action* must repeat its calls.
@@ -72,11 +72,11 @@ def call_unless_refused(action: "Callable[..., Result]", *arguments: object) -> 
         raise
     except BaseException as error:
         if isinstance(error, OSError) and error.errno is not None:
-            raise Refused(error) from None
+            raise CallRefused(error) from None
         try:
             action(*arguments)
         except type(error):
-            raise Refused(error) from None
+            raise CallRefused(error) from None
         except OSError:
             pass
         raise

@@ -5,7 +5,7 @@ program has put together, so each item is scrambled with a hash of it, and the e
 """
 
 from fastimport._core.patching.module_internals import private_copy
-from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import CallRefused, call_unless_refused, unpatched
 from fastimport._optional.cache.entries import BUNDLE, EntryStorage, key_for
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ MOST_ITEMS = 4000
 MOST_BYTES = 4 << 20
 NONCE = 8
 
-open_bundles: "dict[str, Bundle]" = {}  # by the name of the module, until they are saved
+open_bundles: "dict[str, ModuleBundle]" = {}  # by the name of the module, until they are saved
 exit_hooks: list[object] = []
 
 
@@ -30,7 +30,7 @@ def scrambled(secret: bytes, data: bytes) -> bytes:
     return mixed.to_bytes(size, "little")
 
 
-class Bundle:
+class ModuleBundle:
     def __init__(
         self, storage: EntryStorage, identity: bytes, module: str, lock: "ref[object]"
     ) -> None:
@@ -56,7 +56,7 @@ class Bundle:
             self.remember(name, item, kind + text, data)
         try:
             return call_unless_refused(unpatched.loads, data)
-        except Refused:
+        except CallRefused:
             return None
 
     def put(self, kind: bytes, text: bytes, value: object) -> None:
@@ -66,7 +66,7 @@ class Bundle:
                     call_unless_refused(unpatched.dumps, value),
                     call_unless_refused(unpatched.urandom, NONCE),
                 )
-            except Refused:
+            except CallRefused:
                 return
             secret, name = self.names_for(kind, text)
             self.remember(name, nonce + scrambled(secret + nonce, data), kind + text, data)
@@ -96,7 +96,7 @@ class Bundle:
         counts = regexes.to_bytes(2, "little") + (len(items) - regexes).to_bytes(2, "little")
         try:
             body = bytes([BUNDLE]) + counts + call_unless_refused(unpatched.dumps, items)
-        except Refused:
+        except CallRefused:
             return
         self.storage.write(self.key, body, None)
 

@@ -12,12 +12,12 @@ from fastimport._core.system.permissions import has_access_list, open_mount_hint
 from fastimport._core.system.unpatched import (
     SEPARATOR,
     WINDOWS,
-    Refused,
+    CallRefused,
     call_unless_refused,
     unpatched,
 )
 from fastimport._optional.cache.entries import EntryStorage, body_of, entry_with
-from fastimport._optional.cache.identity import python_name
+from fastimport._optional.cache.interpreter_identity import python_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class CacheDirectory(EntryStorage):
         """Name the interpreters that have stored entries. Each has left an empty directory."""
         try:
             names = call_unless_refused(unpatched.listdir, self.directory)
-        except Refused:
+        except CallRefused:
             return []
         return sorted([name.removeprefix(MARK) for name in names if name.startswith(MARK)])
 
@@ -124,7 +124,7 @@ class CacheDirectory(EntryStorage):
             return body_of(
                 key, call_unless_refused(with_file, path, READ, 0, self.read_open_file, path)
             )
-        except Refused as refusal:
+        except CallRefused as refusal:
             self.denied |= type(refusal.args[0]) is PermissionError
             return None
 
@@ -138,7 +138,7 @@ class CacheDirectory(EntryStorage):
             try:  # Pruning goes by last use, which many mounts do not record.
                 call_unless_refused(unpatched.utime, path)
                 self.now = unpatched.fstat(descriptor).st_mtime
-            except Refused:
+            except CallRefused:
                 self.now = 0
         return data
 
@@ -155,7 +155,7 @@ class CacheDirectory(EntryStorage):
             call_unless_refused(
                 self.write_file, key, data, source, call_unless_refused(unpatched.urandom, 8)
             )
-        except Refused as refusal:
+        except CallRefused as refusal:
             self.failure = f"cannot write to {self.directory}: {refusal.args[0]!r}"
             return False
         self.failure = None

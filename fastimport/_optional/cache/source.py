@@ -5,11 +5,11 @@ from fastimport._core.patching.importlib_names import CodeType
 from fastimport._core.patching.loader_internals import relocate
 from fastimport._core.patching.module_internals import current_import, file_of
 from fastimport._core.stats import counters
-from fastimport._core.system.unpatched import FLAGS, Refused, call_unless_refused, unpatched
-from fastimport._optional.cache.bundles import Bundle, open_bundles
+from fastimport._core.system.unpatched import FLAGS, CallRefused, call_unless_refused, unpatched
+from fastimport._optional.cache.bundles import ModuleBundle, open_bundles
 from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import SOURCE, WARNED, EntryStorage, key_for
-from fastimport._optional.cache.identity import build_identity
+from fastimport._optional.cache.interpreter_identity import build_identity
 from fastimport._optional.cache.warning_filters import insists_on, noting_warnings
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ def code_key(source: object, context: bytes) -> bytes | None:
         return None
     try:
         return key_for(call_unless_refused(compiler_identity) + context, source)
-    except Refused:
+    except CallRefused:
         return None
 
 
@@ -85,7 +85,7 @@ def code_from(body: memoryview | None, filename: str, kind: int) -> CodeType | N
         return None
     try:
         code = call_unless_refused(unpatched.loads, body[1:])
-    except Refused:
+    except CallRefused:
         return None
     relocate(code, filename)
     return code
@@ -100,12 +100,12 @@ def save_code(storage: EntryStorage, key: bytes, code: CodeType, kind: int, warn
         return False
     try:
         body = bytes([kind + WARNED * warned]) + call_unless_refused(unpatched.dumps, code)
-    except Refused:  # as when the code is nested too deeply
+    except CallRefused:  # as when the code is nested too deeply
         return False
     return storage.write(key, body, code.co_filename)
 
 
-def current_bundle(storage: EntryStorage) -> Bundle | None:
+def current_bundle(storage: EntryStorage) -> ModuleBundle | None:
     """Return the bundle of the module that this thread is importing. Later text is user data."""
     current = current_import()
     if current is None:
@@ -114,10 +114,10 @@ def current_bundle(storage: EntryStorage) -> Bundle | None:
     bundle = open_bundles.get(module)
     if bundle is None or bundle.lock is not lock or bundle.storage is not storage:
         try:
-            bundle = open_bundles[module] = Bundle(
+            bundle = open_bundles[module] = ModuleBundle(
                 storage, call_unless_refused(compiler_identity), module, lock
             )
-        except Refused:
+        except CallRefused:
             return None
         storage.note_origin(bundle.key, file_of(module))
     return bundle

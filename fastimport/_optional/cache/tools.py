@@ -11,7 +11,7 @@ from fastimport._core.patching.detection import compiler_parts
 from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import BUNDLE, FORMAT, REWRITTEN, SOURCE, WARNED, ZIPPED
 from fastimport._optional.cache.feature import open_cache
-from fastimport._optional.cache.identity import python_name
+from fastimport._optional.cache.interpreter_identity import python_name
 from fastimport._optional.cache.source import code_key, load_code, save_code
 from fastimport._optional.cache.warning_filters import noting_warnings
 

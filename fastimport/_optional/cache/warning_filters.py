@@ -44,7 +44,7 @@ def insists_on(*categories: type) -> bool:
     return False
 
 
-class WarningRecorder:
+class WarningListener:
     """A pattern for a warning filter that never matches, and so sees each warning."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ def noting_warnings(
     filters = warning_filters()
     if filters is None:
         return function(*args, **kwargs), True
-    listener = WarningRecorder()
+    listener = WarningListener()
     rule = ("ignore", listener, Warning, None, 0)
     try:
         filters.insert(0, rule)
@@ -68,7 +68,7 @@ def noting_warnings(
         for other in filters[:] if warning_filters() is filters else []:
             if other is rule:
                 return result, bool(listener.messages)
-            if type(other) is not tuple or type(other[1]) is not WarningRecorder:
+            if type(other) is not tuple or type(other[1]) is not WarningListener:
                 break
         return result, True  # Another thread changed the filters meanwhile.
     finally:

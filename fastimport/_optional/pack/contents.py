@@ -12,7 +12,7 @@ from fastimport._core.system.paths import components
 from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
-    Refused,
+    CallRefused,
     call_unless_refused,
 )
 from fastimport._optional.cache.entries import key_for
@@ -54,7 +54,7 @@ def has_stamp(path: str, stamp: "Stamp | None", afresh: bool) -> bool:
 def has_content(path: str, expected: bytes) -> bool:
     try:
         return content_hash(call_unless_refused(with_file, path, READ, 0, read_whole)) == expected
-    except Refused:
+    except CallRefused:
         return False
 
 

@@ -15,7 +15,7 @@ from fastimport._core.system.permissions import open_mount_hint
 from fastimport._core.system.unpatched import (
     SEPARATOR,
     WINDOWS,
-    Refused,
+    CallRefused,
     call_unless_refused,
     unpatched,
 )
@@ -68,7 +68,7 @@ class PackFile:
             self.index: dict[str, Any] = call_unless_refused(
                 unpatched.loads, memoryview(head)[HEADER:]
             )
-        except Refused as refusal:
+        except CallRefused as refusal:
             kind = type(refusal.args[0]) if isinstance(refusal.args[0], OSError) else OSError
             raise kind(f"pack {path!r}: {refusal.cause()}") from None
         self.window = (0, head)
@@ -114,7 +114,7 @@ class PackFile:
                 data = call_unless_refused(
                     with_file, self.path, READ, 0, self.read_window, offset, width
                 )
-            except Refused as refusal:
+            except CallRefused as refusal:
                 self.failure = f"pack {self.path!r} could no longer be read: {refusal.cause()}"
                 return None
             start = offset
@@ -148,5 +148,5 @@ class PackFile:
         piece = None if location is None else self.piece(location)
         try:
             return None if piece is None else call_unless_refused(unpatched.loads, piece)
-        except Refused:
+        except CallRefused:
             return None

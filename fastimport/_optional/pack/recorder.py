@@ -15,13 +15,13 @@ from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
     VERSION,
-    Refused,
+    CallRefused,
     call_unless_refused,
     unpatched,
 )
 from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import EntryStorage
-from fastimport._optional.cache.identity import PYC_KIND, RELEASE
+from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,14 +78,14 @@ class Recorder:
             call_unless_refused(with_file, self.file, APPEND, 0o600, write_all, line)
         except UnicodeError:
             pass  # No file has such a name.
-        except Refused as refusal:
+        except CallRefused as refusal:
             self.report_loss(refusal.cause())
 
     def report_loss(self, cause: str | None) -> None:
         """Keep `pack create` from making a pack of a part. Removing works on a full disk too."""
         try:
             call_unless_refused(unpatched.unlink, join(self.directory, COMPLETE_MARKER))
-        except Refused as refusal:
+        except CallRefused as refusal:
             if type(refusal.args[0]) is FileNotFoundError:  # It is known, or the recording is over.
                 return
         complain(f"cannot record this process in {self.directory}: {cause}")
@@ -121,7 +121,7 @@ def full_path(path: str) -> str:
     """Return an absolute path, or "" if the working directory is gone."""
     try:
         home = "" if is_absolute(path) else call_unless_refused(unpatched.getcwd)
-    except Refused:
+    except CallRefused:
         return ""
     return join(home, path) if home and path else home or path
 
@@ -157,6 +157,6 @@ class RecordedEntries(EntryStorage):
                     self.note_origin(key, code.co_filename)
                     return True
                 frame = frame.f_back
-        except Refused:
+        except CallRefused:
             pass
         return False

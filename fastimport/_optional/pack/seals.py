@@ -4,11 +4,11 @@ from fastimport._core.state import state
 from fastimport._core.system.unpatched import (
     SEPARATOR,
     VERSION,
-    Refused,
+    CallRefused,
     call_unless_refused,
     unpatched,
 )
-from fastimport._optional.cache.identity import RELEASE
+from fastimport._optional.cache.interpreter_identity import RELEASE
 from fastimport._optional.pack.contents import UNSEALED, PackContents, PackedDirectory, has_stamp
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FEW_GUARDS = 16  # So few path entries are all compared with the disk at first sight.
 
 
-class GuardedContents(PackContents):
+class SealedContents(PackContents):
     def __init__(self, path: str) -> None:
         PackContents.__init__(self, path)
         self.broken: set[str] = set()  # sealed path entries and packages that have changed
@@ -64,7 +64,7 @@ class GuardedContents(PackContents):
         if names is None:  # A stamp would not show what a lower layer of an overlay has gained.
             try:
                 names = call_unless_refused(unpatched.listdir, entry.path)
-            except Refused:
+            except CallRefused:
                 names = [""]  # It matches nothing.
         is_other_pythons = self.is_other_pythons(entry)
         self.python_changed |= is_other_pythons

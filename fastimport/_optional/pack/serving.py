@@ -12,13 +12,13 @@ from fastimport._core.patching.importlib_names import (
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.files import READ, read_ahead, with_file
-from fastimport._core.system.unpatched import SEPARATOR, Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import SEPARATOR, CallRefused, call_unless_refused, unpatched
 from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
 from fastimport._optional.cache.feature import compiler_obstacle
-from fastimport._optional.cache.identity import PYC_KIND, RELEASE
+from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
 from fastimport._optional.cache.source import code_from
 from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content, has_stamp
-from fastimport._optional.pack.seals import GuardedContents
+from fastimport._optional.pack.seals import SealedContents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def open_pack(path: str) -> "ServingPack":
     return pack
 
 
-class ServingPack(GuardedContents):
+class ServingPack(SealedContents):
     def __init__(self, path: str) -> None:
-        GuardedContents.__init__(self, path)
+        SealedContents.__init__(self, path)
         self.provisional: dict[str, Listing] = {}  # of path entries whose guard waits, by path
         self.early: dict[str, Listing | None] = {}  # of packages that have no finder yet, by path
         self.compared = 0  # files that have lost their stamp, and were read to find them unchanged
@@ -141,7 +141,7 @@ class ServingPack(GuardedContents):
         if self.directory(path.rpartition(SEPARATOR)[0]) is not None:
             try:
                 call_unless_refused(with_file, path, READ, 0, fetch_start)
-            except Refused:
+            except CallRefused:
                 pass
 
     def storage_behind(self, cache: EntryStorage | None) -> EntryStorage:

@@ -7,7 +7,7 @@ from fastimport._core.patching.importlib_names import FunctionType, ModuleType
 from fastimport._core.patching.known_versions import is_stock
 from fastimport._core.stats import counters
 from fastimport._core.system.files import READ, with_file
-from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import CallRefused, call_unless_refused, unpatched
 from fastimport._optional.cache.compilers.interception import CompilerFeature, Interceptor
 from fastimport._optional.cache.entries import REWRITTEN, key_for
 from fastimport._optional.cache.source import code_key, load_code, save_code
@@ -47,7 +47,7 @@ class PytestInterceptor(Interceptor):
             source = call_unless_refused(
                 with_file, str(module.__file__), READ, 0, unpatched.read, 1 << 20
             )
-        except Refused:
+        except CallRefused:
             is_known = False
         if not (is_known and set(REWRITE_TEST_NAMES.split()).issuperset(names)):
             self.unknown = f"{self.name} of pytest {version}"
@@ -87,7 +87,7 @@ class PytestInterceptor(Interceptor):
         try:
             if call_unless_refused(path.read_bytes) == source:  # pytest has read it for itself.
                 save_code(storage, key, result[1], REWRITTEN, warned)
-        except Refused:
+        except CallRefused:
             pass
         return result
 

@@ -11,7 +11,8 @@ from collections.abc import Callable
 
 from fastimport._core.finder.frozen import FrozenTrees
 from fastimport._optional.cache.directory import CacheDirectory
-from fastimport._optional.cache.identity import PYC_KIND
+from fastimport._optional.cache.entries import SOURCE, WARNED
+from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.cache.source import names_a_codec
 from fastimport._optional.pack.contents import (
     UNSEALED,
@@ -21,13 +22,25 @@ from fastimport._optional.pack.contents import (
     name_in_pack,
 )
 from fastimport._optional.pack.file import location_of, pack_parts
+from fastimport._optional.pack.recorder import (
+    NOTE_BUILD,
+    NOTE_COMPILED,
+    NOTE_DIRECTORY,
+    NOTE_ENTRY,
+    NOTE_METADATA,
+    NOTE_MISSING,
+    NOTE_MODULE,
+    NOTE_PATH_ENTRY,
+    NOTE_PYC,
+    NOTE_SCRIPT,
+    NOTE_STDLIB,
+)
 from fastimport._optional.pack.seals import FEW_GUARDS
-from fastimport._optional.pack.tools import compiler
-from fastimport._optional.pack.tools.recording import Recording
+from fastimport._optional.pack.tools import compile_sources
+from fastimport._optional.pack.tools.notes import Recording
 from fastimport._optional.pack.tools.snapshot import SECOND, snapshot
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
-SOURCE_KINDS = (0, 1)  # the first byte of an entry for a source file
 LARGEST_FILE = 1 << 30  # A piece's size has 32 bits.
 NOWHERE = location_of(0, b"")
 
@@ -38,7 +51,7 @@ def compiled(recording: Recording, sources: dict[str, bytes]) -> dict[str, bytes
     """Compile each source that compiles. A .pyc might be stale, so none is used."""
     magic, optimize = recording.kind
     python = sys.executable if magic == PYC_KIND[0] else recording.executable
-    command = [python, "-ISb" + "O" * optimize, compiler.__file__]
+    command = [python, "-ISb" + "O" * optimize, compile_sources.__file__]
     request = marshal.dumps(list(sources.items()), MARSHAL_VERSION)
     child = subprocess.run(command, input=request, stdout=subprocess.PIPE)
     used, bodies = (None, []) if child.returncode else marshal.loads(child.stdout)
@@ -78,13 +91,13 @@ def spelled_in(source: bytes, names: list[str]) -> frozenset[str]:
 def in_order_of_use(recording: Recording) -> list[Item]:
     items = []
     for word, text in recording.notes:
-        if word == "entry":
+        if word == NOTE_ENTRY:
             items.append((word, text))
-        elif word in ("directory", "module", "metadata") and os.path.isabs(text):
+        elif word in (NOTE_DIRECTORY, NOTE_MODULE, NOTE_METADATA) and os.path.isabs(text):
             items.append(
-                ("directory", plain(text if word == "directory" else os.path.dirname(text)))
+                (NOTE_DIRECTORY, plain(text if word == NOTE_DIRECTORY else os.path.dirname(text)))
             )
-            items += [(word, text)] * (word != "directory")
+            items += [(word, text)] * (word != NOTE_DIRECTORY)
     return list(dict.fromkeys(items))
 
 
@@ -92,12 +105,12 @@ class Builder:
     def __init__(self, recording: Recording, scratch: str, path: str, seal: bool | list[str]):
         self.recording, self.path, self.seal = recording, path, seal
         self.items = in_order_of_use(recording)
-        paths = [text for word, text in self.items if word != "entry"]
-        self.seen = snapshot([*paths, *(pycache_of(text) for text in recording.noted("module"))])
+        paths = [text for word, text in self.items if word != NOTE_ENTRY]
+        self.seen = snapshot([*paths, *(pycache_of(text) for text in recording.noted(NOTE_MODULE))])
         self.directories = {
             text: self.seen[text]
             for word, text in self.items
-            if word == "directory" and text in self.seen and os.path.isdir(text)
+            if word == NOTE_DIRECTORY and text in self.seen and os.path.isdir(text)
         }
         self.trees = FrozenTrees(seal)
         self.depths = self.seal_directories()
@@ -114,14 +127,14 @@ class Builder:
         self.origins = {key: list(filter(None, each)) for key, each in origins.items() if all(each)}
         self.contents = self.modules() | self.metadata() | self.entries(scratch)
         # A .pyc that only the recording wrote says nothing of how the program is usually run.
-        precompiled = self.files("module").keys() - recording.noted("compiled")
+        precompiled = self.files(NOTE_MODULE).keys() - recording.noted(NOTE_COMPILED)
         self.with_pyc = set(filter(self.has_valid_pyc, precompiled))
         self.missing, self.scripts = self.missing_names()
 
     def has_valid_pyc(self, source: str) -> bool:
         """Say whether the recorded interpreter would go by this file's size and mtime alone."""
         stamp, pycache = self.seen[source].stamp, self.seen.get(pycache_of(source))
-        name = os.path.basename(source).rpartition(".")[0] + "".join(self.recording.noted("pyc"))
+        name = os.path.basename(source).rpartition(".")[0] + "".join(self.recording.noted(NOTE_PYC))
         if stamp is None or pycache is None or name not in pycache.names:
             return False
         numbers = (0, stamp[1] // SECOND, stamp[0])
@@ -145,9 +158,9 @@ class Builder:
         """Return how far each sealed directory is below the path entry that guards it."""
         trees = self.trees
         if isinstance(self.seal, list) and "installed" in self.seal:
-            for library in self.recording.noted("stdlib"):  # It may not be ours.
+            for library in self.recording.noted(NOTE_STDLIB):  # It may not be ours.
                 trees.add_installed(library, 0)
-        entries = set(map(plain, self.recording.noted("path")))
+        entries = set(map(plain, self.recording.noted(NOTE_PATH_ENTRY)))
         for path, seen in self.directories.items():
             trees.notice_installation(path, seen.names, entries)
         depths = {}
@@ -160,14 +173,16 @@ class Builder:
         return depths
 
     def modules(self) -> dict[Item, bytes]:
-        files = self.files("module")
+        files = self.files(NOTE_MODULE)
         sources = {path: files[path] for path in files if not names_a_codec(files[path])}
-        return {("module", path): body for path, body in compiled(self.recording, sources).items()}
+        return {
+            (NOTE_MODULE, path): body for path, body in compiled(self.recording, sources).items()
+        }
 
     def metadata(self) -> dict[Item, bytes]:
         return {
-            ("metadata", path): text
-            for path, content in self.files("metadata").items()
+            (NOTE_METADATA, path): text
+            for path, content in self.files(NOTE_METADATA).items()
             if os.path.dirname(path) in self.depths and (text := as_text(content)) is not None
         }
 
@@ -176,9 +191,9 @@ class Builder:
         cache = CacheDirectory(scratch, 1 << 40)
         bodies = {key: cache.read(bytes.fromhex(key)) for key in self.origins}
         return {
-            ("entry", key): bytes(body)
+            (NOTE_ENTRY, key): bytes(body)
             for key, body in bodies.items()
-            if body and body[0] not in SOURCE_KINDS
+            if body and body[0] & ~WARNED != SOURCE
         }
 
     def missing_names(self) -> tuple[frozenset[str], list[str]]:
@@ -189,11 +204,11 @@ class Builder:
         if self.guards <= FEW_GUARDS:  # Only a longer path has a use for them.
             return frozenset(), []
         public = " ".join([*sys.stdlib_module_names, "sitecustomize usercustomize"]).encode()
-        modules = [self.seen[text].content for word, text in self.contents if word == "module"]
-        names = spelled_in(b" ".join([public, *modules]), self.recording.noted("missing"))
+        modules = [self.seen[text].content for word, text in self.contents if word == NOTE_MODULE]
+        names = spelled_in(b" ".join([public, *modules]), self.recording.noted(NOTE_MISSING))
         scripts = []
-        for path, seen in snapshot(self.recording.noted("script")).items():
-            if more := spelled_in(seen.content, self.recording.noted("missing")) - names:
+        for path, seen in snapshot(self.recording.noted(NOTE_SCRIPT)).items():
+            if more := spelled_in(seen.content, self.recording.noted(NOTE_MISSING)) - names:
                 names |= more
                 scripts.append(path)
         return names, scripts
@@ -203,7 +218,7 @@ class Builder:
         files = [
             path
             for word, text in self.contents
-            for path in (self.origins[text] if word == "entry" else [text])
+            for path in (self.origins[text] if word == NOTE_ENTRY else [text])
         ]
         roots = list(filter(os.path.isabs, self.seal)) if isinstance(self.seal, list) else []
         return [*self.directories, *files, *self.scripts, *roots]
@@ -231,9 +246,11 @@ class Builder:
     def pieces(self, locate: Callable[[Item], bytes]) -> dict[Item, bytes]:
         files: dict[str, list[Item]] = {path: [] for path in self.directories}
         for word, text in self.contents:
-            if word != "entry":
+            if word != NOTE_ENTRY:
                 files[plain(os.path.dirname(text))].append((word, text))
-        records = {("directory", path): self.record_of(path, files[path], locate) for path in files}
+        records = {
+            (NOTE_DIRECTORY, path): self.record_of(path, files[path], locate) for path in files
+        }
         everything = self.contents | records
         return {item: everything[item] for item in self.items if item in everything}
 
@@ -263,7 +280,7 @@ class Builder:
         return {
             "kind": self.recording.kind,
             "python": self.recording.release,
-            "build": "\0".join(self.recording.noted("build")),  # Several match no interpreter.
+            "build": "\0".join(self.recording.noted(NOTE_BUILD)),  # Several match no interpreter.
             "homes": homes,
             "name": os.path.basename(self.path),
             "seal": self.seal,
@@ -271,9 +288,13 @@ class Builder:
             "missing": self.missing,
             "counts": {word: counts[word] for word in ("module", "directory", "metadata", "entry")},
             "directories": {
-                name_of(text): at for (word, text), at in locations.items() if word == "directory"
+                name_of(text): at
+                for (word, text), at in locations.items()
+                if word == NOTE_DIRECTORY
             },
             "entries": {
-                bytes.fromhex(text): at for (word, text), at in locations.items() if word == "entry"
+                bytes.fromhex(text): at
+                for (word, text), at in locations.items()
+                if word == NOTE_ENTRY
             },
         }

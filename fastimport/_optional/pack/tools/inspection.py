@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from fastimport._optional.cache.identity import PYC_KIND
+from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.pack.contents import UNSEALED, PackedDirectory, has_content, has_stamp
 from fastimport._optional.pack.file import PACK_FORMAT
-from fastimport._optional.pack.seals import GuardedContents
+from fastimport._optional.pack.seals import SealedContents
 from fastimport._optional.pack.serving import PYTHON_CHANGED, lost_gain
 
 IMPORTABLE = ("", ".py", ".pyc", ".so", ".pyd", ".dist-info", ".egg-info")
 
 
 def summary(path: str) -> dict[str, Any]:
-    pack = GuardedContents(path)
+    pack = SealedContents(path)
     index, counts = pack.index, pack.index["counts"]
     return {
         "file": pack.file.path,
@@ -31,13 +31,13 @@ def summary(path: str) -> dict[str, Any]:
     }
 
 
-def directories_in(pack: GuardedContents, home: str) -> list[PackedDirectory]:
+def directories_in(pack: SealedContents, home: str) -> list[PackedDirectory]:
     """Return the directories, with those that move with the pack taken to be below *home*."""
     paths = [home + name[2:] if name[0] == "." else name for name in pack.index["directories"]]
     return list(filter(None, map(pack.directory, paths)))
 
 
-def home_of_trees(pack: GuardedContents) -> str:
+def home_of_trees(pack: SealedContents) -> str:
     """Return the pack's directory, unless nothing shows that its trees have come along."""
 
     def has_trees(home: str) -> bool:
@@ -50,7 +50,7 @@ def home_of_trees(pack: GuardedContents) -> str:
 
 
 def differences_in(
-    pack: GuardedContents, directory: PackedDirectory, guards: set[str]
+    pack: SealedContents, directory: PackedDirectory, guards: set[str]
 ) -> Iterator[tuple[str, str]]:
     try:
         names = set(os.listdir(directory.path))
@@ -71,7 +71,7 @@ def differences_in(
 
 def slowdowns(path: str) -> list[str]:
     """Say what makes a pack slower than it was meant to be, although it serves the right code."""
-    pack = GuardedContents(path)
+    pack = SealedContents(path)
     directories = directories_in(pack, home_of_trees(pack))
     checked = [each for each in directories if each.depth == UNSEALED]
     compared = sum(
@@ -89,7 +89,7 @@ def slowdowns(path: str) -> list[str]:
 
 def comparison(path: str) -> dict[str, Any]:
     """Read a whole pack, and say how the disk differs from it."""
-    pack = GuardedContents(path)
+    pack = SealedContents(path)
     home = home_of_trees(pack)
     directories = directories_in(pack, home)
     guards = {each.entry for each in directories if each.depth != UNSEALED}

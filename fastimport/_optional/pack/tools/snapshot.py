@@ -16,7 +16,7 @@ FINE_TICK, COARSE_TICK = 0.05, 2.05  # longer than the steps in which file syste
 
 
 @dataclass
-class Seen:
+class PathSnapshot:
     stamp: Stamp | None
     content: bytes = b""
     names: list[str] = field(default_factory=list)
@@ -34,9 +34,9 @@ def trusted_stamp(path: str) -> Stamp | None:
     return None if is_made_up or os.name != "posix" else stamp_of(status)
 
 
-def read_directory(path: str) -> Seen:
+def read_directory(path: str) -> PathSnapshot:
     os.stat(os.path.join(path, "."))  # The dot needs the search permission that its files need.
-    seen = Seen(None)
+    seen = PathSnapshot(None)
     with os.scandir(path) as entries:
         for entry in entries:
             seen.names.append(entry.name)
@@ -47,7 +47,7 @@ def read_directory(path: str) -> Seen:
     return seen
 
 
-def snapshot(paths: Iterable[str]) -> dict[str, Seen]:
+def snapshot(paths: Iterable[str]) -> dict[str, PathSnapshot]:
     """Read each path that can be read.
 
     A change in the same tick as the one before it leaves the stamp as it was. So the reading
@@ -60,6 +60,8 @@ def snapshot(paths: Iterable[str]) -> dict[str, Seen]:
     for path, stamp in stamps.items():
         with contextlib.suppress(OSError):
             is_file = stat.S_ISREG(os.stat(path).st_mode)
-            found[path] = Seen(None, Path(path).read_bytes()) if is_file else read_directory(path)
+            found[path] = (
+                PathSnapshot(None, Path(path).read_bytes()) if is_file else read_directory(path)
+            )
             found[path].stamp = stamp if trusted_stamp(path) == stamp else None
     return found

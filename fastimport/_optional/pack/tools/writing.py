@@ -7,9 +7,10 @@ from pathlib import Path
 
 from fastimport._core.system.permissions import OPEN_MOUNT
 from fastimport._optional.pack.file import looks_like_pack
+from fastimport._optional.pack.recorder import NOTE_MODULE
 from fastimport._optional.pack.tools.building import Builder
+from fastimport._optional.pack.tools.notes import record
 from fastimport._optional.pack.tools.privacy import allowed_readers
-from fastimport._optional.pack.tools.recording import record
 
 
 def check_destination(path: Path) -> None:
@@ -85,7 +86,7 @@ def create(output: str, seal: bool | list[str], run: Callable[[dict[str, str]], 
             f"The command left a process running (number {running[0]}), and the pack lacks what "
             "that imports from now on. To record a server, keep it in the foreground."
         )
-    if not any(word == "module" for word, _ in builder.contents):
+    if not any(word == NOTE_MODULE for word, _ in builder.contents):
         advice.append("The pack holds no module, since the command imported none from a .py file.")
     if culprit:
         advice.append(f"Not all users can read {culprit}, so neither can they read the pack.")

@@ -9,7 +9,13 @@ from pathlib import Path
 
 import fastimport
 from fastimport._core.settings import RECORDING_VARIABLE
-from fastimport._optional.pack.recorder import COMPLETE_MARKER
+from fastimport._optional.pack.recorder import (
+    COMPLETE_MARKER,
+    NOTE_MODULE,
+    NOTE_ORIGIN,
+    NOTE_PROCESS,
+    NOTE_PYTHON,
+)
 
 OUR_SITECUSTOMIZE = os.path.join(os.path.dirname(fastimport.__file__), "_boot")
 QUIET_SECONDS, MOST_SECONDS = 3, 60  # to wait for processes that outlive the command
@@ -28,17 +34,17 @@ class Recording:
     def origins(self) -> dict[str, list[str]]:
         """Return the files whose text may show in each cache entry, by the entry's key."""
         found: dict[str, list[str]] = {}
-        for key, _, path in (text.partition(" ") for text in self.noted("origin")):
+        for key, _, path in (text.partition(" ") for text in self.noted(NOTE_ORIGIN)):
             found.setdefault(key, []).append(path)
         return found
 
     @property
     def release(self) -> str:
-        return self.noted("python")[0].partition(" ")[0]
+        return self.noted(NOTE_PYTHON)[0].partition(" ")[0]
 
     @property
     def executable(self) -> str:
-        return self.noted("python")[0].partition(" ")[2]
+        return self.noted(NOTE_PYTHON)[0].partition(" ")[2]
 
 
 def read_notes(path: Path) -> Recording:
@@ -53,7 +59,7 @@ def still_running(directory: str) -> list[str]:
     """Return the numbers of the command's processes that are alive. Only Linux can tell."""
     variable = os.fsencode(f"{RECORDING_VARIABLE}={directory}\0")
     # A process that sets its title overwrites its environment.
-    noted = {number for each in recordings_in(directory) for number in each.noted("process")}
+    noted = {number for each in recordings_in(directory) for number in each.noted(NOTE_PROCESS)}
     found = []
     for number in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with contextlib.suppress(OSError):
@@ -98,7 +104,7 @@ def record(
     mark.touch()
     run({RECORDING_VARIABLE: directory, "FASTIMPORT_CACHE_SIZE": "1T"})
     running = wait_for_daemons(directory)
-    recordings = [each for each in recordings_in(directory) if each.noted("python")]
+    recordings = [each for each in recordings_in(directory) if each.noted(NOTE_PYTHON)]
     if not mark.exists():
         raise OSError(
             f"the command could not write all its notes to {os.path.dirname(directory)}, so no "
@@ -109,4 +115,4 @@ def record(
             "no Python process was recorded, so no pack was written. It needs CPython 3.11 to "
             "3.15, started without -E, -I or -S"
         )
-    return sorted(recordings, key=lambda each: -len(each.noted("module"))), running
+    return sorted(recordings, key=lambda each: -len(each.noted(NOTE_MODULE))), running

@@ -1,6 +1,6 @@
 """Answering importlib.metadata, and its backport, from a pack's sealed directories."""
 
-from fastimport._core.finder.metadata import is_metadata_of, without_punctuation
+from fastimport._core.finder.distribution_search import is_metadata_of, without_punctuation
 from fastimport._core.patching.importlib_names import FunctionType, ModuleType
 from fastimport._core.patching.patches import FunctionProxy
 from fastimport._core.state import active, state

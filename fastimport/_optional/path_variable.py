@@ -4,7 +4,7 @@ import sys
 
 from fastimport._core.parsing import absolute_path, complain, items_in, variable
 from fastimport._core.patching.importlib_names import STANDARD_LIBRARY
-from fastimport._core.system.unpatched import Refused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import CallRefused, call_unless_refused, unpatched
 
 added_entries: dict[str, bool] = {}  # each with whether it was new to sys.path
 
@@ -59,7 +59,7 @@ def paths_known_to_site() -> list[set[str]]:
     """Return the `known_paths` of each function of `site` that is running, the innermost first."""
     try:
         frame = call_unless_refused(unpatched._getframe)  # noqa: SLF001
-    except Refused:
+    except CallRefused:
         return []
     found = []
     while frame is not None:
