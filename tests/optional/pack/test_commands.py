@@ -155,6 +155,7 @@ DAEMON = """
     time.sleep(0.5)
     import late
     time.sleep({})
+    os._exit(0)
 """
 
 

@@ -311,8 +311,8 @@ def test_pattern_from_text_without_a_file_is_left_out(project):
 
 
 def test_relative_settings_hold_in_a_child_that_starts_elsewhere(project, root):
-    child = "import fastimport as f, own; settings = f._running.settings_in_force"
-    child += "; print(f.stats().pack_hits, *settings.values())"
+    child = "import fastimport as f; hits = f.stats().pack_hits; import own"
+    child += "; print(f.stats().pack_hits - hits, *f._running.settings_in_force.values())"
     program = f"""
         import own, subprocess, sys
         subprocess.run([sys.executable, "-c", {child!r}], cwd="app")
