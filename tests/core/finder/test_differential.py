@@ -346,8 +346,17 @@ def search(name):
     return results
 
 
+def value_of(name):
+    module = outcome(importlib.import_module, name)
+    for each in (name, name.partition(".")[0]):
+        sys.modules.pop(each, None)
+    return module if type(module) is tuple else vars(module).get("value")
+
+
 def load(name):
     """Import a module, and return its value with all that a program can see of the collector."""
+    if not HAS_GENERATIONS:  # Each collection would be a full one, and nothing can be deferred.
+        return value_of(name)
 
     def collector():
         settings = gc.isenabled(), gc.get_threshold(), gc.get_debug(), gc.get_freeze_count()
@@ -357,16 +366,8 @@ def load(name):
     survivor = []
     gc.collect(0)  # Now it is in the middle generation, and far from that one's next collection.
     before = collector()
-    module = outcome(importlib.import_module, name)
-    is_undisturbed = collector() == before
-    is_middle_aged = any(each is survivor for each in gc.get_objects(1))
-    for each in (name, name.partition(".")[0]):
-        sys.modules.pop(each, None)
-    return (
-        module if type(module) is tuple else vars(module).get("value"),
-        is_undisturbed,
-        is_middle_aged,
-    )
+    value = value_of(name)
+    return value, collector() == before, any(each is survivor for each in gc.get_objects(1))
 
 
 @pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
