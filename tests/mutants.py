@@ -138,7 +138,7 @@ def first_failure(file, correct, broken):
             shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
             mutate(source / file, correct, broken)
             install = ["-m", "pip", "install", "--upgrade", "--target", venv.packages, source]
-            venv.python(*install, FASTIMPORT_BUILD="strict")
+            venv.python(*install, FASTIMPORT_BUILD="strict,quick")
         elif file:
             mutate(venv.packages / file, correct, broken)
         chosen = "" if not file else "native" if file.startswith("csrc") else "not native"

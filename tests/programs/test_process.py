@@ -224,7 +224,7 @@ def test_cache_that_is_first_asked_for_amid_mocks_serves(python, root, disturban
 
 def test_our_frames_that_show_say_that_they_are_ours(python):
     program = """if True:
-        import fastimport, sys, traceback
+        import fastimport, sys, tokenize, traceback
         def refuse(event, arguments):
             assert event != "os.listdir"
         fastimport.enable(frozen=True)

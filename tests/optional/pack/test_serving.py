@@ -1,5 +1,6 @@
 """Starting from a pack: checked, sealed, moved, and with metadata and other entries."""
 
+import importlib.metadata
 import os
 import re
 import shutil
@@ -234,7 +235,8 @@ def test_disable_leaves_stock_with_the_truth(project):
 
 
 def test_backport_of_importlib_metadata(project):
-    project.venv.settings["PYTHONPATH"] = sysconfig.get_path("purelib")
+    backport = importlib.metadata.distribution("importlib_metadata")
+    project.venv.settings["PYTHONPATH"] = backport.locate_file("")
     project.write(METADATA.replace("importlib.metadata", "importlib_metadata"), (), TOOL)
     project.record(*INSTALLED)
     assert project.run().startswith("1.0 ") and project.obstacles == {}
