@@ -163,7 +163,7 @@ class ProcessComparison:
         self.report.write_text("")
         environment = clean_environment(FASTIMPORT=switch, HOME=self.tree)
         process = venvs.run(sys.executable, *flags, "main.py", check=False, env=environment)
-        streams = (re.sub("0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
+        streams = (re.sub(r"\b0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
         return process.returncode, *streams
 
     def observe_stock(self, program, files, flags):
