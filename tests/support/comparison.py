@@ -167,12 +167,12 @@ class ProcessComparison:
         return process.returncode, *streams
 
     def observe_stock(self, program, files, flags):
-        """Stock does the same in each mode, so one run serves them all."""
+        """Stock does the same in each mode, so one run serves all unless it prints its place."""
         key = repr((self.implementation, program, files, flags))
-        if key not in STOCK_RUNS:
-            STOCK_RUNS[key] = str(self.tree.parent), self.observe(program, files, flags, "0")
-        root, (exit_code, *streams) = STOCK_RUNS[key]
-        return exit_code, *(text.replace(root, str(self.tree.parent)) for text in streams)
+        result = STOCK_RUNS.get(key) or self.observe(program, files, flags, "0")
+        if str(self.tree.parent.parent) not in result[1] + result[2]:
+            STOCK_RUNS[key] = result
+        return result
 
     def __call__(self, program, files=(), flags=(), exit_code=0, uncacheable=0):
         program = textwrap.dedent(program)
