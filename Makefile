@@ -87,5 +87,5 @@ $(VENV)/test-tools: $(VENV)/pyvenv.cfg tests/requirements.txt
 	touch $@
 
 $(VENV)/lint-tools: $(VENV)/pyvenv.cfg
-	$(PIP) ruff==0.17.8 mypy==2.5.0
+	$(PIP) ruff==0.17.9 mypy==2.5.0
 	touch $@
