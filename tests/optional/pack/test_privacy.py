@@ -13,7 +13,8 @@ from tests.support import layouts, mounts
 from tests.support.packs import distribution
 from tests.support.venvs import run
 
-IS_PUBLIC = all(each.stat().st_mode & 0o005 == 5 for each in Path(os.__file__).resolve().parents)
+WAY_TO_STDLIB = [*Path(os.__file__).parents, *Path(os.__file__).resolve().parents]
+IS_PUBLIC = all(each.stat().st_mode & 0o005 == 5 for each in WAY_TO_STDLIB)
 pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The rest of it is the same.
 
 
