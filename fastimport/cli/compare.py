@@ -153,7 +153,7 @@ def verdict(result: dict[str, Any]) -> str:
 def compare(options: Namespace) -> int:
     cache = options.settings.setdefault("cache", settings_in_force()["cache"])
     if pack := options.settings.setdefault("pack", settings_in_force()["pack"]):
-        pack_tools.summary(pack)  # to fail here, where it can be seen
+        pack_tools.open_for_inspection(pack)  # to fail here, where it can be seen
     report = measure(options)
     advice = report["advice"] = []
     for name, failure in report["failures"].items():

@@ -51,13 +51,14 @@ def create(options: Namespace) -> int:
     undo_locale_coercion()
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # to clean up
     advice = tools.create(options.output, options.seal, run)
-    print_summary(tools.summary(options.output))
-    print_advice(advice + tools.slowdowns(options.output))
+    pack = tools.open_for_inspection(options.output)
+    print_summary(tools.summary(pack))
+    print_advice(advice + tools.slowdowns(pack))
     return 0
 
 
 def info(options: Namespace) -> int:
-    report = tools.summary(named_pack(options))
+    report = tools.summary(tools.open_for_inspection(named_pack(options)))
     if options.json:
         print(json.dumps(report, indent=2))
     else:
@@ -66,9 +67,9 @@ def info(options: Namespace) -> int:
 
 
 def check(options: Namespace) -> int:
-    path = named_pack(options)
-    report = tools.summary(path) | tools.comparison(path)
-    report["slowdowns"] = tools.slowdowns(path)
+    pack = tools.open_for_inspection(named_pack(options))
+    report = tools.summary(pack) | tools.comparison(pack)
+    report["slowdowns"] = tools.slowdowns(pack)
     found = report["differences"]
     if options.json:
         print(json.dumps(report, indent=2))

@@ -135,7 +135,7 @@ def pack_advice(path: str, obstacles: dict[str, str]) -> list[str]:
         del obstacles["pack"]
     try:
         _running.PACK.prepare(path)
-        return tools.slowdowns(path)
+        return tools.slowdowns(tools.open_for_inspection(path))
     except OSError as error:
         return [f"The {error}."]
 

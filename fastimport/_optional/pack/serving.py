@@ -124,9 +124,8 @@ class ServingPack(SealedContents):
         if not self.provisional or spec.loader is not None or spec.submodule_search_locations:
             return False
         # What is missing may be new in a sealed entry, unless its package is in one place.
-        if ("." in fullname and type(path) is not NamespacePath) or fullname in self.index[
-            "missing"
-        ]:
+        is_in_one_place = "." in fullname and type(path) is not NamespacePath
+        if is_in_one_place or fullname in self.index["missing"]:
             return False
         for listing in self.provisional.copy().values():
             self.confirm(listing)

@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from fastimport._optional.pack.tools import slowdowns
+from fastimport._optional.pack.tools import open_for_inspection, slowdowns
 from tests.support import layouts, mounts
 from tests.support.packs import distribution, pack_tree
 from tests.support.venvs import run
@@ -122,7 +122,23 @@ def test_cache_keeps_private_code_off_a_mount_that_shows_all(project, root):
 
 def test_create_says_when_files_have_times_that_prove_nothing(root):
     tree = layouts.write(root / "tree", {f"m{n}.py": "" for n in range(12)})
-    assert slowdowns(str(pack_tree(tree, root / "a.pack"))) == []
+    assert slowdowns(open_for_inspection(str(pack_tree(tree, root / "a.pack")))) == []
     with mock.patch("fastimport._optional.pack.tools.snapshot.trusted_stamp", return_value=None):
-        [note] = slowdowns(str(pack_tree(tree, root / "a.pack")))
+        [note] = slowdowns(open_for_inspection(str(pack_tree(tree, root / "a.pack"))))
     assert "12 source files" in note
+
+
+@pytest.mark.parametrize("settings", [{}, {"FASTIMPORT_CACHE": "cache"}], ids=["default", "cache"])
+def test_other_modes_follow_an_overlays_lower_layer(python, root, settings):
+    program = ON_MOUNT + "import fastimport, m, importlib.util as u; "
+    program += "print(m.value, bool(u.find_spec('added')), fastimport.stats().lookups > 0)"
+    layouts.write(root / "top/mount", {"mine.py": ""})
+    layouts.write(root / "old/mount", {"m.py": "value = 'old'"})
+    layouts.write(root / "new/mount", {"m.py": "value = 'new'", "added.py": ""})
+    for layer in ("old", "new"):  # Images give all files one time.
+        os.utime(root / layer / "mount/m.py", (1, 1))
+    (root / "mount").symlink_to("merged/mount")
+    for layer, expected in ("old", "old False True\n"), ("new", "new True True\n"):
+        with mounts.overlay(root / "merged", root / "top", root / layer):
+            assert python("-Bc", program, FASTIMPORT="1", **settings).stdout == expected
+    assert bool(list(root.glob("cache/*/*"))) == bool(settings)

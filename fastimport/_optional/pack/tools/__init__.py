@@ -1,10 +1,15 @@
 """What the command line does with packs. It is never compiled, and no import runs it.
 
-Each function takes a pack's path, and raises OSError with a message for the user.
+Each function raises OSError with a message for the user.
 """
 
 from fastimport._optional.pack.serving import PACK_IS_IDLE
-from fastimport._optional.pack.tools.inspection import comparison, slowdowns, summary
+from fastimport._optional.pack.tools.inspection import (
+    comparison,
+    open_for_inspection,
+    slowdowns,
+    summary,
+)
 from fastimport._optional.pack.tools.writing import create
 
-__all__ = ["PACK_IS_IDLE", "comparison", "create", "slowdowns", "summary"]
+__all__ = ["PACK_IS_IDLE", "comparison", "create", "open_for_inspection", "slowdowns", "summary"]

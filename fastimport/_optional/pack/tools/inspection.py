@@ -13,8 +13,11 @@ from fastimport._optional.pack.serving import PYTHON_CHANGED, lost_gain
 IMPORTABLE = ("", ".py", ".pyc", ".so", ".pyd", ".dist-info", ".egg-info")
 
 
-def summary(path: str) -> dict[str, Any]:
-    pack = SealedContents(path)
+def open_for_inspection(path: str) -> SealedContents:
+    return SealedContents(path)
+
+
+def summary(pack: SealedContents) -> dict[str, Any]:
     index, counts = pack.index, pack.index["counts"]
     return {
         "file": pack.file.path,
@@ -69,9 +72,8 @@ def differences_in(
             yield path, "changed"
 
 
-def slowdowns(path: str) -> list[str]:
+def slowdowns(pack: SealedContents) -> list[str]:
     """Say what makes a pack slower than it was meant to be, although it serves the right code."""
-    pack = SealedContents(path)
     directories = directories_in(pack, home_of_trees(pack))
     checked = [each for each in directories if each.depth == UNSEALED]
     compared = sum(
@@ -87,9 +89,8 @@ def slowdowns(path: str) -> list[str]:
     return [f"The pack is slower than it could be: {reason}." for reason in reasons if reason]
 
 
-def comparison(path: str) -> dict[str, Any]:
+def comparison(pack: SealedContents) -> dict[str, Any]:
     """Read a whole pack, and say how the disk differs from it."""
-    pack = SealedContents(path)
     home = home_of_trees(pack)
     directories = directories_in(pack, home)
     guards = {each.entry for each in directories if each.depth != UNSEALED}
