@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fastimport._fallback import AMID_IMPORTLIB
+
 SOURCE = Path(__file__).parents[2] / "fastimport"
 
 # From the bottom up. A module imports only from its own layer and from those before it.
@@ -64,3 +66,10 @@ def test_imports_point_one_way():
 )
 def test_wrong_import_would_be_noticed(module, imported):
     assert not is_allowed(module, imported)
+
+
+def test_each_function_that_passes_for_importlibs_exists():
+    codes = [compile(path.read_bytes(), path, "exec") for path in SOURCE.glob("_*/**/*.py")]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, type(code))]
+    assert set(AMID_IMPORTLIB) - {code.co_qualname for code in codes} == set()

@@ -183,10 +183,14 @@ def test_optional_features_are_loaded_only_when_asked_for(python, setting):
     assert python("-c", program, FASTIMPORT="1", **setting).stdout.split() == expected
 
 
+@pytest.mark.parametrize("trouble", ["missing", "of another build"])
 @pytest.mark.parametrize("implementation", ["native"])
-def test_missing_second_extension_costs_only_its_features(venv):
+def test_unusable_second_extension_costs_only_its_features(venv, trouble):
     [extension] = venv.packages.glob("fastimport/_native_optional.*")
+    other_build = re.sub(rb"build_[0-9a-f]{12}", b"build_" + b"0" * 12, extension.read_bytes())
     extension.unlink()
+    if trouble != "missing":
+        extension.write_bytes(other_build)
     program = "import fastimport; print(fastimport.is_enabled(), *fastimport.obstacles())"
     process = venv.python("-c", program, FASTIMPORT="1", FASTIMPORT_CACHE="c")
     assert process.stdout == "True cache\n" and len(process.stderr.splitlines()) == 1
