@@ -17,6 +17,7 @@ class Contestant:
     prepare: Callable = lambda program: {}  # Runs untimed before each run, and may add settings.
     counters: tuple = ()  # those that must rise in each timed run, beside `lookups`
     arguments: Callable = lambda program: [program]
+    directory: object = None  # in which it runs
 
     def environment(self, program):
         return self.site.environment(**self.settings | self.prepare(program))

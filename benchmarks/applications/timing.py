@@ -63,19 +63,21 @@ def check_served(contestant, environment, served):
 
 
 def run(contestant, program, *wrapper, check=True):
-    """Return the run's measurements and the program's output."""
+    """Return the run's measurements and the finished process."""
     with tempfile.NamedTemporaryFile("r") as report:
         environment = contestant.environment(program) | {"BENCHMARK_REPORT": report.name}
         command = [*wrapper, contestant.site.executable, *contestant.arguments(program)]
         start = time.time()
-        process = subprocess.run(command, env=environment, capture_output=True, text=True)
+        process = subprocess.run(
+            command, cwd=contestant.directory, env=environment, capture_output=True, text=True
+        )
         seconds = time.time() - start
         if process.returncode:
             raise SystemExit(f"{program.name} failed under {contestant.name}:\n{process.stderr}")
         ended, memory, served = ast.literal_eval(report.read())
     if check:
         check_served(contestant, environment, served)
-    return Run(seconds, ended - start, memory), process.stdout
+    return Run(seconds, ended - start, memory), process
 
 
 def count_calls(contestant, program):
@@ -97,8 +99,8 @@ def race(title, contestants, programs, rounds, warm_up):
     outputs = {}
     schedule = [pair for turn in range(rounds) for pair in (pairs[::-1] if turn % 2 else pairs)]
     for program, contestant in progress(schedule, len(schedule), f"{title}: timing"):
-        measured, output = run(contestant, program)
-        if outputs.setdefault(program, output) != output:
+        measured, process = run(contestant, program)
+        if outputs.setdefault(program, process.stdout) != process.stdout:
             raise SystemExit(f"{program.name} printed something else under {contestant.name}")
         results[contestant.name].runs[program.stem].append(measured)
     return results
