@@ -4,7 +4,7 @@ FASTIMPORT_BUILD takes any of these words, separated by commas:
   strict    fail if the extension does not build
   sanitize  build with AddressSanitizer and UndefinedBehaviorSanitizer
   quick     do not optimise, which builds several times as fast
-  portable  leave out csrc/syscalls.c, as on systems other than Linux
+  portable  leave out the C of csrc/, as on systems other than Linux
 """
 
 import contextlib
@@ -43,7 +43,15 @@ OPTIONS = set(os.environ.get("FASTIMPORT_BUILD", "").lower().replace(",", " ").s
 WORDS = ("strict", "sanitize", "quick", "portable")
 if unknown := OPTIONS.difference(WORDS):
     sys.exit(f"FASTIMPORT_BUILD: unknown word {min(unknown)!r}; use {', '.join(WORDS)}")
-USE_C_SYSCALLS = sys.platform == "linux" and "portable" not in OPTIONS
+USE_C = sys.platform == "linux" and "portable" not in OPTIONS
+C_TWINS = {
+    "fastimport._core.system.calls": "csrc/syscalls.pxd",
+    "fastimport._core.system.heap": "csrc/heap.pxd",
+}
+C_FILES = {
+    "fastimport._native": ["syscalls.c", "heap.c", "introspection.c"],
+    "fastimport._native_optional": ["syscalls.c"],
+}
 
 
 def sharing_only(names):
@@ -79,9 +87,8 @@ class BuildJoined(build_ext):
     one_cython = threading.Lock()
 
     def build_extensions(self):
-        in_c = {"fastimport._core.system.calls": "csrc/syscalls.pxd"} if USE_C_SYSCALLS else {}
         try:
-            self.units = Joiner(".", ROOTS, in_c).units
+            self.units = Joiner(".", ROOTS, C_TWINS if USE_C else {}).units
         except JoinError as error:
             sys.exit(f"cannot join the source: {error}")
         Path(self.build_temp, "fastimport").mkdir(parents=True, exist_ok=True)
@@ -100,10 +107,10 @@ class BuildJoined(build_ext):
             c_file = self.translate(extension.name)
         use_safe_dict_get(c_file)
         extension.sources = [str(c_file)]
-        if USE_C_SYSCALLS:  # A copy, since both builds would write the same object file.
-            extension.sources.append(
-                str(shutil.copy("csrc/syscalls.c", c_file.with_suffix(".calls.c")))
-            )
+        for name in C_FILES[extension.name] * USE_C:
+            # A copy, since both builds would write the same object file.
+            copied = shutil.copy(f"csrc/{name}", c_file.with_suffix(f".{name}"))
+            extension.sources.append(str(copied))
         super().build_extension(extension)
 
     def translate(self, name):

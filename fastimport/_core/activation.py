@@ -5,6 +5,7 @@ from fastimport._core.finder.invalidation import InvalidationFeature
 from fastimport._core.finder.search import FinderFeature
 from fastimport._core.loader.get_code import LoaderFeature
 from fastimport._core.second_extension import load_second_extension
+from fastimport._core.shutdown.short_exit import short_exit
 from fastimport._core.state import COMPILED, Feature, active, state
 from fastimport._core.system.unpatched import unpatched
 
@@ -13,7 +14,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 FINDER = FinderFeature()
-features: list[Feature] = [FINDER, InvalidationFeature(), MetadataFeature(), LoaderFeature()]
+features: list[Feature] = [
+    FINDER,
+    InvalidationFeature(),
+    MetadataFeature(),
+    LoaderFeature(),
+    short_exit,
+]
 
 
 class OptionalFeatures:

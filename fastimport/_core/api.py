@@ -32,16 +32,19 @@ def enable(
     cache: "Directory | Literal[False] | None" = None,
     pack: "Directory | Literal[False] | None" = None,
     defer_gc: bool | None = None,
+    fast_exit: 'bool | Literal["auto"] | None' = None,
 ) -> None:
     """Serve this process's imports. Calling it again applies the new settings.
 
     *frozen* names the trees that do not change while the program runs: a directory, several,
     "installed", True for every directory or False for none. *cache* is the cache's directory, and
     *pack* a file from `fastimport pack create`; either can be False for none. With *defer_gc*
-    True, full garbage collections are put off while imports run.
+    True, full garbage collections are put off while imports run. *fast_exit* skips the
+    interpreter's teardown: "auto", the default, where it would only free memory, and True always.
     None takes a setting from its variable, such as FASTIMPORT_FROZEN.
     """
-    apply_settings({"frozen": frozen, "cache": cache, "pack": pack, "defer_gc": defer_gc})
+    paths = {"frozen": frozen, "cache": cache, "pack": pack}
+    apply_settings({**paths, "defer_gc": defer_gc, "fast_exit": fast_exit})
 
 
 def apply_settings(arguments: dict[str, object]) -> None:

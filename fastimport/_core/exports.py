@@ -16,6 +16,7 @@ from fastimport._core.finder.fast_finder import FastFinder
 from fastimport._core.loader.get_code import has_valid_pyc
 from fastimport._core.parsing import absolute_path, complain, is_vetoed, switch
 from fastimport._core.settings import CACHE, FROZEN, INSTALLED_PTH, PACK, SETTINGS
+from fastimport._core.shutdown.short_exit import teardown_reason
 from fastimport._core.stats import Stats, stats
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
@@ -34,4 +35,10 @@ __all__ += [
     "switch",
 ]
 # For the command line, to say what is going on:
-__all__ += ["INSTALLED_PTH", "has_valid_pyc", "settings_in_force", "start_routes"]
+__all__ += [
+    "INSTALLED_PTH",
+    "has_valid_pyc",
+    "settings_in_force",
+    "start_routes",
+    "teardown_reason",
+]

@@ -149,25 +149,51 @@ class PackSetting(PathSetting):
         return None if value is None else optional.load().open_pack(value)
 
 
-class DeferGcSetting(Setting):
-    name = "defer_gc"
-    summary = "'yes' puts off full garbage collections while imports run"
-    metavar = "yes|no"
+class SwitchSetting(Setting):
+    """True or False."""
 
-    def from_argument(self, value: object, origin: str) -> bool:
+    def from_argument(self, value: object, origin: str) -> object:
         if not isinstance(value, (int, str)):
             raise TypeError(f"{origin}: expected True or False, not {type(value).__name__}")
         answer = yes_or_no(str(value))
         if answer is None:
-            raise ValueError(f"{origin}={value!r}: use yes or no")
+            words = " or ".join(self.metavar.replace("|", ", ").rsplit(", ", 1))
+            raise ValueError(f"{origin}={value!r}: use {words}")
         return answer
 
-    def describe(self, value: bool | None) -> str:
+    def describe(self, value: object) -> str:
         return "yes" if value else "no"
+
+    def pin_variable(self, value: object) -> None:
+        pass
+
+
+class DeferGcSetting(SwitchSetting):
+    name = "defer_gc"
+    summary = "'yes' puts off full garbage collections while imports run"
+    metavar = "yes|no"
 
     def prepare(self, value: bool | None) -> bool:
         return bool(value and optional.load())
 
 
+class FastExitSetting(SwitchSetting):
+    """True, False or "auto"."""
+
+    name = "fast_exit"
+    summary = "'auto' skips the teardown at exit where that loses nothing, and 'yes' always"
+    metavar = "auto|yes|no"
+
+    def from_argument(self, value: object, origin: str) -> object:
+        is_auto = isinstance(value, str) and unquoted(value).lower() == "auto"
+        return "auto" if is_auto else SwitchSetting.from_argument(self, value, origin)
+
+    def describe(self, value: object) -> str:
+        return SwitchSetting.describe(self, value) if isinstance(value, bool) else "auto"
+
+    def prepare(self, value: object) -> bool | None:
+        return value if isinstance(value, bool) else None
+
+
 FROZEN, CACHE, PACK = FrozenSetting(), CacheSetting(), PackSetting()
-SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, PACK, DeferGcSetting())
+SETTINGS: tuple[Setting, ...] = (FROZEN, CACHE, PACK, DeferGcSetting(), FastExitSetting())

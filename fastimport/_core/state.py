@@ -25,6 +25,7 @@ class ActiveSettings:
     cache: "Cache | None"
     pack: "Pack | None"
     defer_gc: bool
+    fast_exit: bool | None  # None for "auto"
 
 
 class Feature:

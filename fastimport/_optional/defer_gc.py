@@ -10,6 +10,7 @@ import sys
 from fastimport._core.patching.importlib_names import ModuleSpec
 from fastimport._core.patching.module_internals import imports_under_way, private_copy
 from fastimport._core.patching.patches import module_patch
+from fastimport._core.shutdown.process import INTERPRETERS_FROZEN
 from fastimport._core.state import Feature, active
 from fastimport._core.stats import counters
 from fastimport._core.system.unpatched import VERSION, VERSION_INFO, BuiltinType
@@ -23,8 +24,6 @@ OBJECTS_PER_MODULE = 600
 TURNS_PER_IMPORTER = 48
 DEFAULT_THRESHOLDS = (700 if VERSION_INFO < (3, 13) else 2000, 10, 10)
 HAS_GENERATIONS = not ("free-threading" in VERSION or (3, 14) <= VERSION_INFO < (3, 14, 5))
-# 3.12 keeps a few hundred immortal objects frozen. A program that freezes takes thousands along.
-INTERPRETERS_FROZEN = 1000 if VERSION_INFO[:2] == (3, 12) else 0
 
 
 class DeferGcFeature(Feature):

@@ -2,7 +2,7 @@
 
 from fastimport._core.finder.frozen import INSTALLED
 from fastimport._core.parsing import complain, is_vetoed
-from fastimport._core.patching.module_internals import private_copy
+from fastimport._core.shutdown.short_exit import short_exit
 from fastimport._core.state import state
 from fastimport._core.stats import stats
 from fastimport._core.system.unpatched import unpatched
@@ -13,20 +13,26 @@ if TYPE_CHECKING:
 
 
 class ExitReport:
-    def __init__(self) -> None:
-        self.arranged = self.cancelled = False
+    cancelled = False
 
     def arrange(self, ask: "Callable[[], dict[str, str]]", settings: dict[str, object]) -> None:
         """At exit, *ask* for the obstacles, and look at the *settings* that are then in force."""
-        if not self.arranged:
-            self.arranged = True
-            private_copy("atexit").register(self.report, ask, settings)
+        self.ask, self.settings = ask, settings
+        short_exit.report = self.report
+        short_exit.register()
 
-    def report(self, ask: "Callable[[], dict[str, str]]", settings: dict[str, object]) -> None:
-        if not self.cancelled:
-            parts = troubles(ask(), settings.get("frozen")) if state.enabled else [why_not(ask())]
-            counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
-            complain("; ".join([*parts, counts]).replace("\n", " "))
+    def report(self, teardown_reason: str | None) -> None:
+        if self.cancelled:
+            return
+        if state.enabled:
+            parts = troubles(self.ask(), self.settings.get("frozen"))
+            parts.append(
+                "exit=fast" if teardown_reason is None else f"exit=full ({teardown_reason})"
+            )
+        else:
+            parts = [why_not(self.ask())]
+        counts = " ".join([f"{name}={count}" for name, count in vars(stats()).items()])
+        complain("; ".join([*parts, counts]).replace("\n", " "))
 
 
 def troubles(found: dict[str, str], roots: object) -> list[str]:

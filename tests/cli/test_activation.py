@@ -70,6 +70,7 @@ def test_install_and_uninstall(venv, root, options):
         "cache": f"{root}/{HOSTILE}",
         "pack": None,
         "defer_gc": None,
+        "fast_exit": None,
     }
     assert (status(venv)["route"], status(venv)["settings"]) == ("install", expected)
     assert status(venv, FASTIMPORT_FROZEN="all")["settings"] == expected | {"frozen": True}
@@ -276,6 +277,7 @@ def test_run_reaches_children_of_other_interpreters(venv, bare, implementation):
     shell = ["sh", "-c", 'cd / && "$@"', "-", bare.executable, "-c", program]
     output = venv.fastimport("run", "--frozen", "a b", "--", *shell).stdout
     settings = {"frozen": [f"{os.getcwd()}/a b"], "cache": None, "pack": None, "defer_gc": None}
+    settings["fast_exit"] = None
     assert output == f"True\n{implementation} {settings}\n"
 
 

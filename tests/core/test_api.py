@@ -91,6 +91,7 @@ def test_stand_ins_have_the_stock_signatures(fastimport):
         ("cache", "/dev/null/below", OSError),
         ("defer_gc", "maybe", ValueError),
         ("defer_gc", [], TypeError),
+        ("fast_exit", [], TypeError),
         ("frozne", True, TypeError),
     ],
 )
@@ -119,7 +120,8 @@ def test_other_variables_are_ignored_under_dash_e(python, root):
     program += "; print(f._running.settings_in_force)"
     settings = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "all", "FASTIMPORT_CACHE": root}
     output = python("-E", "-c", program, **settings).stdout
-    assert output == "False\n{'frozen': [], 'cache': None, 'pack': None, 'defer_gc': None}\n"
+    unset = dict.fromkeys(["cache", "pack", "defer_gc", "fast_exit"])
+    assert output == f"False\n{dict(frozen=[], **unset)}\n"
 
 
 @pytest.mark.parametrize(

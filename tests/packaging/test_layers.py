@@ -12,9 +12,9 @@ SOURCE = Path(__file__).parents[2] / "fastimport"
 # From the bottom up. A module imports only from its own layer and from those before it.
 LAYERS = """
     _core.system _core.parsing _core.state _core.stats _core.patching _core.finder _core.loader
-    _core.second_extension _core.activation _core.settings _core.api _core.exports
-    _optional.module_hook _optional.defer_gc _optional.exit_report _optional.path_variable
-    _optional.cache _optional.cache.compilers _optional.cache.tools
+    _core.shutdown _core.second_extension _core.activation _core.settings _core.api
+    _core.exports _optional.module_hook _optional.defer_gc _optional.exit_report
+    _optional.path_variable _optional.cache _optional.cache.compilers _optional.cache.tools
     _optional.pack _optional.pack.tools _optional.exports _fallback cli
 """.split()
 COMMAND_LINE_MAY_USE = (

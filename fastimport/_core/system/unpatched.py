@@ -28,7 +28,8 @@ unpatched: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assign
 UNPATCHED_NAMES = (
     (posix, "access close fstat getcwd getegid geteuid getpid listdir listxattr lseek lstat mkdir"),
     (posix, "open posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
-    (sys, "_getframe audit get_int_max_str_digits intern"),
+    (sys, "_getframe audit get_int_max_str_digits intern is_finalizing"),
+    (getattr(sys, "monitoring", sys), "get_tool"),
     (marshal, "dumps loads"),
     (_imp, "_fix_co_filename acquire_lock create_builtin exec_builtin"),
     (_imp, "create_dynamic exec_dynamic release_lock source_hash"),

@@ -326,7 +326,8 @@ def test_relative_settings_hold_in_a_child_that_starts_elsewhere(project, root):
         "FASTIMPORT_FROZEN": "app:installed",
     }
     process = project.venv.python("app/main.py", FASTIMPORT="1", **settings)
-    assert process.stdout == f"1 {[f'{root}/app', 'installed']} {root}/c {root}/app.pack None\n"
+    paths = f"{[f'{root}/app', 'installed']} {root}/c {root}/app.pack"
+    assert process.stdout == f"1 {paths} None None\n"
     assert "fastimport:" not in process.stderr and not (root / "app/c").exists()
 
 

@@ -1,0 +1,115 @@
+"""Asking objects about themselves, and looking them up in the tables of harmless.py.
+
+No code of the program's may run, so a class is never hashed, compared or asked for an attribute,
+and isinstance() is not used.
+"""
+
+from fastimport._core.patching.importlib_names import FunctionType, ModuleSpec
+from fastimport._core.shutdown.harmless import IDLE_STATES
+from fastimport._core.system.heap import class_attribute
+from fastimport._core.system.unpatched import BuiltinType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from fastimport._core.system.heap import Destructor
+
+GetSetDescriptor: type = type(FunctionType.__code__)
+MethodDescriptor: type = type(list.append)
+MethodType: type = type(ModuleSpec("", None).__repr__)
+SlotWrapper: type = type(object.__init__)
+ABSENT = object()
+
+
+def name_of_class(kind: type) -> str:
+    return type.__repr__(kind).removeprefix("<class '").removesuffix("'>")
+
+
+def origin_of(function: "Any") -> str:
+    """Return "module:qualified name" for a Python function or a property's getter, or else ""."""
+    function = function.fget if type(function) is property else function
+    module = dict.get(function.__globals__, "__name__") if type(function) is FunctionType else None
+    return f"{module}:{function.__code__.co_qualname}" if type(module) is str else ""
+
+
+def native_attribute(instance: object, kind: type, name: str) -> "Any":
+    """Return the attribute as the native class *kind* gives it, whatever a subclass says."""
+    return class_attribute(kind, name).__get__(instance)
+
+
+def has_plain_attributes(kind: type) -> bool:
+    return (
+        type(class_attribute(kind, "__getattribute__")) is SlotWrapper
+        and class_attribute(kind, "__getattr__") is None
+    )
+
+
+def plain_attribute(instance: object, name: str) -> "Any":
+    """Return an attribute, or ABSENT if it is missing or if the program's code would give it."""
+    kind = type(instance)
+    in_class = type(class_attribute(kind, name))
+    is_inert = True in [
+        in_class is each for each in (type(None), bool, FunctionType, MethodDescriptor)
+    ]
+    return getattr(instance, name, ABSENT) if is_inert and has_plain_attributes(kind) else ABSENT
+
+
+def is_inherited(instance: object, name: str) -> bool:
+    """Say whether an instance has the method of its class, and no replacement of its own."""
+    method, bound = class_attribute(type(instance), name), plain_attribute(instance, name)
+    if type(method) is MethodDescriptor and issubclass(type(bound), BuiltinType):
+        return bound.__self__ is instance and bound.__name__ == name
+    is_bound = type(bound) is MethodType
+    return type(method) is property or (is_bound and bound.__func__ is method)
+
+
+def is_idle(instance: object, function: object) -> bool:
+    """Say whether this is a known function of a finalizer, which would find nothing to do."""
+    origin = origin_of(function)
+    if origin not in IDLE_STATES:
+        return False
+    for condition in IDLE_STATES[origin].split():
+        path, _, expected = condition.partition("=")
+        if expected:
+            holds = has_value(instance, path, expected)
+        else:
+            method = origin_of(class_attribute(type(instance), path))
+            is_original = method.partition(":")[0] == origin.partition(":")[0]
+            holds = is_original and is_inherited(instance, path)
+        if not holds:
+            return False
+    return True
+
+
+def has_value(value: object, path: str, expected: str) -> bool:
+    for name in path.split("."):
+        value = plain_attribute(value, name)
+    if expected == "empty":
+        return type(value) is dict and not value
+    if expected == "set":
+        return value is not None and value is not ABSENT
+    return value is (True if expected == "True" else None)
+
+
+def is_listed(table: dict[str, str], destructor: "Destructor") -> bool:
+    library, name = destructor
+    is_pythons = not library or "/lib-dynload/" in library
+    for package, names in table.items():
+        if is_pythons if package == "python" else is_library_of(package, library):
+            if f" {name} " in f" {names} " or matches_pattern(name, names):
+                return True
+    return False
+
+
+def is_library_of(package: str, library: str) -> bool:
+    return not package or f"{package}/" in library or f"{package}." in library
+
+
+def matches_pattern(name: str, patterns: str) -> bool:
+    for pattern in patterns.split():
+        if "*" in pattern:
+            first, *middle, last = pattern.split("*")
+            if name.startswith(first) and name.endswith(last) and "".join(middle) in name:
+                return True
+    return False
