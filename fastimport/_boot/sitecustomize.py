@@ -9,27 +9,29 @@ import sys
 HERE = os.path.dirname(__file__)
 
 
-def switch_on():
+def with_fastimport(action):
+    """Return action(fastimport), with this environment's own copy or else the one that lent us."""
     from _frozen_importlib import module_from_spec
     from _frozen_importlib_external import PathFinder
 
     if "fastimport" in sys.modules:
-        return start(sys.modules["fastimport"])
+        return action(sys.modules["fastimport"])
     own = PathFinder.find_spec("fastimport")
     home = own and own.origin and os.path.dirname(own.origin)
     if home and os.path.isdir(os.path.join(home, "_boot")):
-        return start(__import__("fastimport"))  # Its extension suits this interpreter.
+        return action(__import__("fastimport"))  # Its extension suits this interpreter.
 
     lender = os.path.dirname(os.path.dirname(HERE))
     spec = PathFinder.find_spec("fastimport", [lender])
     assert spec is not None and spec.loader is not None
     module = sys.modules["fastimport"] = module_from_spec(spec)
     spec.loader.exec_module(module)
-    start(module)
+    result = action(module)
     if home:  # The name belongs to an unrelated package here, which must stay importable.
         for name in list(sys.modules):
             if name.partition(".")[0] == "fastimport":
                 del sys.modules[name]
+    return result
 
 
 def start(fastimport):
@@ -48,14 +50,14 @@ def report(fastimport, path):
 
 
 def start_probe(name):
-    """Load the probes of `fastimport profile`, and no more of fastimport."""
+    """Load the probes of `fastimport profile`, and no more of fastimport until the program ends."""
     from _frozen_importlib_external import SourceFileLoader
 
     path = os.path.join(os.path.dirname(HERE), "cli", "profile", "probes.py")
     code, probes = SourceFileLoader("probes", path).get_code("probes"), type(sys)("probes")
     assert code is not None
     exec(code, vars(probes))
-    getattr(probes, name)().start()
+    getattr(probes, name)().start(with_fastimport)
 
 
 sys.path[:] = [entry for entry in sys.path if entry != HERE]
@@ -65,7 +67,7 @@ if sys.version_info >= (3, 11):  # noqa: UP036
         if os.environ.get("FASTIMPORT_PROBE"):
             start_probe(os.environ["FASTIMPORT_PROBE"])
         else:
-            switch_on()
+            with_fastimport(start)
     except Exception as error:
         sys.stderr.write("fastimport: staying off: " + repr(error) + "\n")
 

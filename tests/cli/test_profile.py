@@ -11,6 +11,7 @@ import pytest
 from fastimport.cli.profile.advice import advice_for
 from fastimport.cli.profile.timings import PHASES, Timings
 from tests.support import layouts
+from tests.support.endings import needs_walk
 from tests.support.venvs import Venv, run
 
 pytestmark = pytest.mark.parametrize("implementation", ["native"])
@@ -144,11 +145,25 @@ def test_server_that_is_stopped_with_ctrl_c(venv):
         assert "csv" in by_name(json.loads(process.communicate(timeout=60)[0])["packages"])
 
 
-def advised(path=(), **seconds):
+@needs_walk
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_kind_of_exit_is_told(venv, root, is_installed):
+    python = (venv if is_installed else Venv(root / "bare")).executable
+    report = profile(venv, "--once", "--", python, "-c", "import json, logging")
+    assert report["exit"] == "fast" and "fastimport" not in by_name(report["packages"])
+    report = profile(venv, "--once", "--", python, "-c", "log = open('log', 'w')")
+    assert report["exit"] == f"full ({root}/log is open for writing)"
+    assert len(report["notes"]) == 1 and report["exit"] in report["notes"][0]
+    assert profile(venv, "--once", "--", python, "-c", "import os; os._exit(0)")["exit"] is None
+
+
+def advised(path=(), exit=None, **seconds):
     modules = [["", 0, 0, "", 0]] + [[f"m{n}", 0, 0.001, "app.py", 1] for n in range(500)]
     findings = {
         "started": 0,
-        "ended": 1,
+        "ended": 0.8,
+        "checking": 0,
+        "exit": exit,
         "seconds": seconds,
         "modules": modules,
         "wrote_pyc": False,
@@ -159,7 +174,12 @@ def advised(path=(), **seconds):
 
 def test_advice_follows_from_the_figures(root, implementation):
     assert advised(finding=0.01)["line"] is None
-    assert advised(finding=0.03, older=0.03)["line"] == "fastimport run -- python 'my app.py'"
+    assert advised(collection=0.3, exit="full (a reason)")["line"] is None
+    short = advised(finding=0.01, exit="fast")
+    assert (
+        short["line"] == "fastimport run -- python 'my app.py'" and "exit=fast" in short["reason"]
+    )
+    assert short["seconds"] == pytest.approx(0.21)
     compiling = advised(compiling=0.5, finding=0.1)
     assert "--cache ~/.cache/fastimport --" in compiling["line"] and compiling["seconds"] == 0.6
     assert advised(reading=0.5)["line"].startswith("fastimport pack create -o app.pack")

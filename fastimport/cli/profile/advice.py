@@ -53,6 +53,7 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         for entry in timings.path
     )
     compiled = phases["compiling"] + phases["generated"]
+    teardown = timings.teardown if timings.exit == "fast" else 0
     advice = []
 
     if phases["reading"] > max(least, ROUND_TRIP * len(timings.imports)):
@@ -62,10 +63,10 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         if len(timings.path) > LONG_PATH and os.environ.get("PYTHONPATH"):
             reason += " Also move PYTHONPATH's entries to FASTIMPORT_PATH."
         line = f"{create} && {line_for({'pack': ['app.pack']}, command, has_pth)}"
-        saving = waiting + compiled + timings.older_collections
+        saving = waiting + compiled + teardown
         advice.append({"line": line, "seconds": saving, "reason": reason})
 
-    settings, reasons, saving = {}, [], timings.older_collections + phases["finding"]
+    settings, reasons, saving = {}, [], teardown + phases["finding"]
     if phases["compiling"] >= least:
         reasons.append(f"Compiling source takes {milliseconds(phases['compiling'])}.")
         if timings.wrote_pyc:
@@ -79,8 +80,10 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         saving += compiled
     if compiled >= least and phases["generated"] >= least / 2:
         reasons.append(f"Regexes and generated code take {milliseconds(phases['generated'])}.")
+    if teardown >= least:
+        reasons.append(f"The exit takes {milliseconds(teardown)}, and can be short (exit=fast).")
     if saving >= least + RUN_COST * (not has_pth):
-        reason = " ".join(reasons) or "It shortens the finding of modules, and garbage collection."
+        reason = " ".join(reasons) or "It shortens the finding of modules."
         line = line_for(settings, command, has_pth)
         advice.append({"line": line, "seconds": saving, "reason": reason})
 

@@ -78,6 +78,8 @@ def notes_on(run: ProbedRun) -> Iterator[str]:
         )
     if run.findings and (count := run.findings["in_other_threads"]):
         yield f"Other threads made {counted(count, 'import')}, which this report leaves out."
+    if run.findings and run.findings["exit"] not in (None, "fast"):
+        yield f"fastimport could not shorten this program's exit: exit={run.findings['exit']}."
     if fastimport.is_enabled():
         yield "fastimport is already on here. `fastimport compare` shows what it saves."
 
@@ -109,6 +111,7 @@ def profile(options: Namespace) -> int:
         "command": options.command,
         "seconds": timings.seconds,
         "phases": timings.phases,
+        "exit": timings.exit,
         "packages": timings.packages(),
         "unused": unused or [],
         "looked_for_unused": unused is not None,

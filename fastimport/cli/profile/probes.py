@@ -70,7 +70,9 @@ def importing_line() -> tuple[str, int]:
 
 
 class Probe:
-    def start(self) -> None:
+    def start(self, with_fastimport: "Function") -> None:
+        self.with_fastimport = with_fastimport
+        self.skips_teardown = False
         self.pid, self.thread = os.getpid(), this_thread()
         self.path = os.path.join(os.environ["FASTIMPORT_PROBE_DIRECTORY"], str(self.pid))
         atexit.register(self.finish)
@@ -78,6 +80,7 @@ class Probe:
         self.watch()
 
     def finish_and_exit(self, status: int) -> "NoReturn":
+        self.skips_teardown = True
         self.finish()
         self.exit(status)
 
@@ -129,9 +132,8 @@ class Timer(Probe):
 
     def collecting(self, stage: str, details: dict[str, int]) -> None:
         if this_thread() == self.thread:
-            module = self.stack[-1][1]
             if stage == "start":
-                self.enter("older" if module and details["generation"] else "collection", module)
+                self.enter("collection", self.stack[-1][1])
             else:
                 self.leave()
 
@@ -183,7 +185,7 @@ class Timer(Probe):
         self.switch()
         if self.collecting in gc.callbacks:
             gc.callbacks.remove(self.collecting)
-        return {
+        findings: dict[str, object] = {
             "started": self.started,
             "ended": self.last,
             "seconds": self.seconds,
@@ -193,6 +195,19 @@ class Timer(Probe):
             "wrote_pyc": os.path.exists(self.last_pyc),
             "stdlib": os.path.dirname(os.__file__),
         }
+        self.thread, ended = 0, self.last  # No thread has that number, so nothing more is timed.
+        findings["exit"] = self.kind_of_exit()
+        return findings | {"checking": clock() - ended}
+
+    def kind_of_exit(self) -> str | None:
+        """Say how this process would end under fastimport, as FASTIMPORT_STATS would."""
+        if self.skips_teardown:
+            return None
+        try:
+            reason = self.with_fastimport(lambda ours: ours._running.teardown_reason())  # noqa: SLF001
+        except Exception:  # The program has broken its importer, or has an older fastimport.
+            return None
+        return "fast" if reason is None else f"full ({reason})"
 
 
 class Tracer(Probe):

@@ -36,14 +36,14 @@ class Timings:
     """*findings* are the Timer's, in a command that ran from *launched* until *ended*."""
 
     def __init__(self, findings: dict[str, Any], launched: float, ended: float) -> None:
+        ended -= findings["checking"]  # the probe's own look at the heap
         self.seconds = ended - launched
+        self.exit: str | None = findings["exit"]
         self.path: list[str] = findings["path"]
         self.stdlib: str = findings["stdlib"]
         self.wrote_pyc: bool = findings["wrote_pyc"]
         measured = findings["seconds"]
-        self.older_collections: float = measured.get("older", 0)  # during imports
         self.phases = {name: measured.get(name, 0.0) for name in PHASES}
-        self.phases["collection"] += self.older_collections
         self.phases["start"] = findings["started"] - launched
         self.phases["exit"] = ended - findings["ended"]
 
@@ -57,6 +57,8 @@ class Timings:
             nodes[row[1]].children.append(node)
         for node in nodes:
             node.children.reverse()
+        # The rest of the exit is other work.
+        self.teardown = min(self.phases["exit"], (self.seconds - self.phases["exit"]) / 2)
 
     def packages(self) -> list[dict[str, Any]]:
         """Return the top-level packages, the slowest by its own time first."""
@@ -77,7 +79,7 @@ class Timings:
 
     def costs(self) -> dict[str, float]:
         """Return each module's own time, with a like share of the exit, which takes it apart."""
-        teardown = min(self.phases["exit"], self.root.cumulative / 2)  # The rest is other work.
+        teardown = min(self.teardown, self.root.cumulative / 2)
         costs: dict[str, float] = defaultdict(float)
         for node in self.imports:
             costs[node.name] += node.seconds * (1 + teardown / self.root.cumulative)
