@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.applications.contestants import ON, Contestant
 from benchmarks.applications.report import ratio
+from benchmarks.applications.setups import FULL_EXIT
 from benchmarks.applications.timing import race, run
 from benchmarks.applications.workspace import HERE, Workspace
 from tests.support import layouts
@@ -45,7 +46,7 @@ def main():
     options = parser.parse_args()
 
     site = Workspace(options.work, (HERE / "requirements.txt").read_text()).site(layouts.flat)
-    settings = {"stock": {}, "default": ON, "fast_exit=False": ON | {"FASTIMPORT_FAST_EXIT": "0"}}
+    settings = {"stock": {}, "default": ON, "fast_exit=False": FULL_EXIT}
     contestants = [contestant(name, site, each) for name, each in settings.items()]
     print("| Program | Exit | Against stock | Against `fast_exit=False` |\n|---|---|--:|--:|")
     for program in map(Path, options.only):

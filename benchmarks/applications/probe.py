@@ -17,3 +17,9 @@ def report():
     served = fastimport and (vars(fastimport.stats()), fastimport.obstacles())
     with open(os.environ["BENCHMARK_REPORT"], "w") as file:
         file.write(repr((ended, peak, served)))
+    # The two ways in which programs shorten their exit by hand.
+    if os.environ.get("BENCHMARK_ENDING") == "freeze":
+        __import__("gc").freeze()
+    elif os.environ.get("BENCHMARK_ENDING") == "_exit":
+        sys.stdout.flush()
+        os._exit(0)

@@ -6,7 +6,7 @@ from html import escape
 from benchmarks.applications.timing import estimate
 
 RIVALS = ("flat venv", "pycds", "PYTHONPYCACHEPREFIX", "precompiled", "stock's second run")
-RIVALS += ("zip", "squashfs", "warm local disk")
+RIVALS += ("zip", "squashfs", "warm local disk", "gc.freeze at exit", "os._exit")
 
 
 def gap_closed(stock, flat, ours):

@@ -21,6 +21,7 @@ PYTEST = ["pytest", "pluggy", "iniconfig", "packaging", "pygments"]
 ZIPPED = "certifi charset_normalizer click idna pygments requests rich urllib3".split()
 HITS = ("cache_hits",)
 DEFERRING = ON | {"FASTIMPORT_DEFER_GC": "1"}
+FULL_EXIT = ON | {"FASTIMPORT_FAST_EXIT": "0"}
 NO_WRITING = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -83,17 +84,25 @@ def bazel(workspace):
     ]
 
 
+def in_ordinary_venv(site):
+    cached = ("regex_hits", "generated_hits")
+    everything = {"FASTIMPORT_CACHE": site.root / "cache", "FASTIMPORT_FROZEN": "installed"}
+    return [
+        Contestant("stock", site),
+        Contestant("fast_exit=False", site, FULL_EXIT, counters=("pyc_reads",)),
+        Contestant("default", site, ON, counters=("pyc_reads",)),
+        *with_caches(site, cached),
+        Contestant("cache, frozen, defer_gc", site, DEFERRING | everything, counters=cached),
+        packed("sealed pack", site, "installed"),
+        Contestant("gc.freeze at exit", site, {"BENCHMARK_ENDING": "freeze"}),
+        Contestant("os._exit", site, {"BENCHMARK_ENDING": "_exit"}),
+    ]
+
+
 @contextmanager
 def venv(workspace):
     """An ordinary venv, with .pyc files"""
-    site = workspace.site(layouts.flat)
-    yield [
-        Contestant("stock", site),
-        Contestant("default", site, ON, counters=("pyc_reads",)),
-        Contestant("defer_gc=True", site, DEFERRING, counters=("promotions",)),
-        *with_caches(site, ("regex_hits", "generated_hits")),
-        packed("sealed pack", site, "installed"),
-    ]
+    yield in_ordinary_venv(workspace.site(layouts.flat))
 
 
 @contextmanager
@@ -109,14 +118,7 @@ def profiled(workspace):
 @contextmanager
 def torch(workspace):
     """PyTorch with pandas in an ordinary venv"""
-    site = workspace.site_with("torch==2.13.0", "pandas==3.1.2")
-    yield [
-        Contestant("stock", site),
-        Contestant("default", site, ON, counters=("pyc_reads",)),
-        Contestant("defer_gc=True", site, DEFERRING, counters=("promotions",)),
-        *with_caches(site, ("regex_hits", "generated_hits")),
-        packed("sealed pack", site, "installed"),
-    ]
+    yield in_ordinary_venv(workspace.site_with("torch==2.13.0", "pandas==3.1.2"))
 
 
 @contextmanager
