@@ -393,6 +393,8 @@ def test_random_histories_agree_with_stock(fastimport, root, on_overlay):
         deadline=None,
         derandomize=not LONG_MODE,
         database=None,
+        # Explaining a failure looks for a repository around the working directory, and fails in /.
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     while tally["steps"] <= LONG_MODE // (10 if on_overlay else 1):
