@@ -1,20 +1,20 @@
 /* The walk over every object. It decides nothing: it asks the judge once about each type.
  *
  * The collector lists the objects that it tracks. The others are found through what refers to them.
- * Nothing is freed during the walk, so it borrows every reference.
+ * Most of the time goes to cache misses, so each referent waits in a queue while it is prefetched.
  */
 #include "heap.h"
 
-/* Untracked containers nested deeper than this wait in a list, which spares the C stack. */
-#define DEEPEST 24
-/* A container with no more items than this is cheaper to look through again than to remember. */
-#define FEW_ITEMS 16
-
 #define STOP 1
+#define QUEUE_LENGTH 32
+/* Each region of memory gets a bitmap of the shared, untracked objects that have been met in it. */
+#define REGION_SIZE ((uintptr_t)1 << 20)
+#define PLACES_IN_REGION (REGION_SIZE / sizeof(PyObject))
 
 /* A hash table from an address to a pointer. */
 typedef struct {
-    PyObject *key, *value;
+    uintptr_t key;
+    void *value;
 } Slot;
 
 typedef struct {
@@ -23,12 +23,12 @@ typedef struct {
 } Table;
 
 static inline Slot *
-slot_for(const Table *table, const void *key)
+slot_for(const Table *table, uintptr_t key)
 {
-    size_t index = (size_t)((uint64_t)(uintptr_t)key * 0x9E3779B97F4A7C15u >> 32);
+    size_t index = (size_t)((uint64_t)key * 0x9E3779B97F4A7C15u >> 32);
     for (;; index++) {
         Slot *slot = &table->slots[index & table->mask];
-        if (slot->key == key || slot->key == NULL) {
+        if (slot->key == key || slot->key == 0) {
             return slot;
         }
     }
@@ -43,7 +43,7 @@ resize(Table *table, size_t size)
         return STOP;
     }
     for (size_t i = 0; table->slots != NULL && i <= table->mask; i++) {
-        if (table->slots[i].key != NULL) {
+        if (table->slots[i].key != 0) {
             *slot_for(&larger, table->slots[i].key) = table->slots[i];
         }
     }
@@ -53,7 +53,7 @@ resize(Table *table, size_t size)
 }
 
 static int
-put(Table *table, void *key, PyObject *value)
+put(Table *table, uintptr_t key, void *value)
 {
     if (2 * ++table->used > table->mask && resize(table, 2 * (table->mask + 1))) {
         return STOP;
@@ -67,10 +67,11 @@ typedef struct {
     PyTypeObject *python_class; /* has the slots that every class statement gives */
     Table verdicts;             /* by type */
     PyObject *kept;             /* a list that owns the verdicts */
-    Table seen;                 /* untracked containers that are not to be entered again */
-    PyObject *waiting;          /* a list of those that lay too deep */
-    PyObject *unremembered;     /* the container being looked through, if it may be met again */
-    int depth, items;
+    Table bitmaps;              /* by the last address in their region */
+    PyObject *queue[QUEUE_LENGTH]; /* borrowed, so it is emptied before any Python code is called */
+    unsigned head, tail;
+    PyObject *waiting; /* a list of the untracked objects that are yet to be examined */
+    int depth;
     PyObject *reason;
 } Walk;
 
@@ -93,6 +94,12 @@ destroying_type(const Walk *walk, PyTypeObject *type)
     return type;
 }
 
+static inline PyObject *
+known_verdict(const Walk *walk, PyTypeObject *type)
+{
+    return slot_for(&walk->verdicts, (uintptr_t)type)->value;
+}
+
 static PyObject *verdict_on(Walk *walk, PyTypeObject *type);
 
 static PyObject *
@@ -109,7 +116,7 @@ first_verdict_on(Walk *walk, PyTypeObject *type)
             walk->judge, type, native, has_finalizer ? Py_True : Py_False, NULL);
     }
     int failed = verdict == NULL || PyList_Append(walk->kept, verdict) < 0
-                 || put(&walk->verdicts, type, verdict);
+                 || put(&walk->verdicts, (uintptr_t)type, verdict);
     Py_XDECREF(verdict);
     return failed ? NULL : verdict;
 }
@@ -117,45 +124,116 @@ first_verdict_on(Walk *walk, PyTypeObject *type)
 static inline PyObject *
 verdict_on(Walk *walk, PyTypeObject *type)
 {
-    PyObject *verdict = slot_for(&walk->verdicts, type)->value;
+    PyObject *verdict = known_verdict(walk, type);
     return verdict != NULL ? verdict : first_verdict_on(walk, type);
 }
 
-static int visit(PyObject *object, void *walk);
-
-/* Visit all that a check has named as held out of the collector's sight. */
-static int
-visit_each(Walk *walk, PyObject *iterable)
+/* Note that an object has been met. Return 1 if that is news, or -1 on an error. */
+static inline int
+meet(Walk *walk, PyObject *object)
 {
-    PyObject *item, *iterator = PyObject_GetIter(iterable);
-    int stop = iterator == NULL;
-    while (!stop && (item = PyIter_Next(iterator)) != NULL) {
-        stop = visit(item, walk);
-        Py_DECREF(item);
+    uintptr_t region = (uintptr_t)object | (REGION_SIZE - 1);
+    unsigned char *bitmap = slot_for(&walk->bitmaps, region)->value;
+    if (bitmap == NULL) {
+        bitmap = PyMem_Calloc(PLACES_IN_REGION / 8, 1);
+        if (bitmap == NULL || put(&walk->bitmaps, region, bitmap)) {
+            PyMem_Free(bitmap);
+            PyErr_NoMemory();
+            return -1;
+        }
     }
-    Py_XDECREF(iterator);
-    return stop || PyErr_Occurred();
+    size_t place = (uintptr_t)object % REGION_SIZE / sizeof(PyObject);
+    int was_met = bitmap[place / 8] >> place % 8 & 1;
+    bitmap[place / 8] |= 1 << place % 8;
+    return !was_met;
+}
+
+/* Have a referent examined, unless the collector lists it or there is nothing to it. */
+static inline int
+sift(Walk *walk, PyObject *object)
+{
+    if (PyUnicode_CheckExact(object)) {
+        return 0;
+    }
+    PyTypeObject *type = Py_TYPE(object);
+    /* A static type claims to be a container, but is none, and is never destroyed. */
+    int is_skipped = PyType_IS_GC(type) ? PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object)
+                                        : type != &PyCode_Type && known_verdict(walk, type) == Py_None;
+    if (is_skipped) {
+        return 0;
+    }
+    int is_news = Py_REFCNT(object) == 1 ? 1 : meet(walk, object);
+    return is_news < 0 || (is_news && PyList_Append(walk->waiting, object) < 0);
+}
+
+static inline int
+sift_oldest(Walk *walk)
+{
+    return sift(walk, walk->queue[walk->head++ % QUEUE_LENGTH]);
+}
+
+static int
+empty_queue(Walk *walk)
+{
+    int stop = 0;
+    while (!stop && walk->head != walk->tail) {
+        stop = sift_oldest(walk);
+    }
+    return stop;
+}
+
+static int examine_waiting(Walk *walk, Py_ssize_t until);
+
+static int
+visit(PyObject *object, void *argument)
+{
+    Walk *walk = argument;
+    __builtin_prefetch((char *)object - 2 * sizeof(void *)); /* where the collector marks it */
+    __builtin_prefetch(&object->ob_type);
+    walk->queue[walk->tail++ % QUEUE_LENGTH] = object;
+    if (walk->tail - walk->head < QUEUE_LENGTH) {
+        return 0;
+    }
+    /* A huge container must not fill the list. The limit doubles, which bounds the recursion. */
+    Py_ssize_t limit = (Py_ssize_t)64 << walk->depth;
+    return sift_oldest(walk)
+           || (PyList_GET_SIZE(walk->waiting) >= limit && examine_waiting(walk, limit / 2));
+}
+
+/* Call the check of an object's type, and visit what it names as held out of sight. */
+static int
+check(Walk *walk, PyObject *object)
+{
+    PyObject *verdict = empty_queue(walk) ? NULL : verdict_on(walk, Py_TYPE(object));
+    if (verdict == NULL || verdict == Py_None) {
+        return verdict == NULL;
+    }
+    PyObject *arguments[] = {object, (PyObject *)destroying_type(walk, Py_TYPE(object))};
+    PyObject *answer = PyObject_Vectorcall(verdict, arguments, 2, NULL);
+    if (answer == NULL || PyUnicode_CheckExact(answer)) {
+        walk->reason = answer;
+        return STOP;
+    }
+    int stop = 0;
+    if (answer != Py_None) {
+        PyObject *item, *iterator = PyObject_GetIter(answer);
+        while (iterator != NULL && !stop && (item = PyIter_Next(iterator)) != NULL) {
+            stop = visit(item, walk);
+            Py_DECREF(item);
+        }
+        stop = stop || PyErr_Occurred();
+        Py_XDECREF(iterator);
+    }
+    Py_DECREF(answer);
+    return stop;
 }
 
 /* Judge an object, and visit what it holds. */
 static int
 examine(Walk *walk, PyObject *object)
 {
-    PyObject *verdict = verdict_on(walk, Py_TYPE(object));
-    if (verdict != Py_None) {
-        PyObject *arguments[] = {object, (PyObject *)destroying_type(walk, Py_TYPE(object))};
-        if (verdict == NULL || (verdict = PyObject_Vectorcall(verdict, arguments, 2, NULL)) == NULL) {
-            return STOP;
-        }
-        if (PyUnicode_CheckExact(verdict)) {
-            walk->reason = verdict;
-            return STOP;
-        }
-        int stop = verdict != Py_None && visit_each(walk, verdict);
-        Py_DECREF(verdict);
-        if (stop) {
-            return STOP;
-        }
+    if (known_verdict(walk, Py_TYPE(object)) != Py_None && check(walk, object)) {
+        return STOP;
     }
     if (PyCode_Check(object)) {
         return visit(((PyCodeObject *)object)->co_consts, walk);
@@ -164,63 +242,32 @@ examine(Walk *walk, PyObject *object)
 }
 
 static int
-remember_container(Walk *walk)
+examine_waiting(Walk *walk, Py_ssize_t until)
 {
-    PyObject *container = walk->unremembered;
-    walk->unremembered = NULL;
-    return container != NULL && put(&walk->seen, container, container);
-}
-
-/* Examine an untracked object, unless that has been done and would be costly to repeat. */
-static int
-enter(Walk *walk, PyObject *object)
-{
-    int is_shared = Py_REFCNT(object) > 1;
-    if (remember_container(walk)) {
-        return STOP;
-    }
-    if (is_shared && slot_for(&walk->seen, object)->key != NULL) {
-        return 0;
-    }
-    if (walk->depth == DEEPEST) {
-        return PyList_Append(walk->waiting, object) < 0 || put(&walk->seen, object, object);
-    }
-    walk->unremembered = is_shared ? object : NULL;
-    walk->items = 0;
+    int stop = 0;
     walk->depth++;
-    int stop = examine(walk, object);
+    for (Py_ssize_t count; !stop && (count = PyList_GET_SIZE(walk->waiting)) > until;) {
+        PyObject *object = PyList_GET_ITEM(walk->waiting, count - 1);
+        Py_SET_SIZE(walk->waiting, count - 1);
+        stop = examine(walk, object);
+        Py_DECREF(object);
+    }
     walk->depth--;
-    walk->unremembered = NULL;
     return stop;
 }
 
 static int
-visit(PyObject *object, void *argument)
+examine_listed(Walk *walk, PyObject *object)
 {
-    Walk *walk = argument;
-    PyTypeObject *type = Py_TYPE(object);
-    if (walk->unremembered != NULL && ++walk->items > FEW_ITEMS && remember_container(walk)) {
-        return STOP;
-    }
-    if (type == &PyUnicode_Type) {
-        return 0;
-    }
-    if (PyType_IS_GC(type)) {
-        /* A static type claims to be a container, but is none, and is never destroyed. */
-        int is_skipped = PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object);
-        return is_skipped ? 0 : enter(walk, object);
-    }
-    PyObject *verdict = verdict_on(walk, type);
-    return verdict == NULL || ((verdict != Py_None || type == &PyCode_Type) && enter(walk, object));
+    /* The list changes while it would be looked through. */
+    return object != walk->waiting && examine(walk, object);
 }
 
 #if PY_VERSION_HEX >= 0x030C0000
 static int
-examine_and_go_on(PyObject *object, void *argument)
+examine_and_go_on(PyObject *object, void *walk)
 {
-    Walk *walk = argument;
-    /* The walk's own lists grow as it goes. */
-    return object == walk->kept || object == walk->waiting || !examine(walk, object);
+    return !examine_listed(walk, object);
 }
 
 static int
@@ -236,9 +283,9 @@ examine_tracked(Walk *walk, PyObject *get_objects)
     PyObject *objects = PyObject_CallNoArgs(get_objects);
     int stop = objects == NULL;
     for (Py_ssize_t i = 0; !stop && i < PyList_GET_SIZE(objects); i++) {
-        PyObject *object = PyList_GET_ITEM(objects, i);
-        stop = object != walk->kept && object != walk->waiting && examine(walk, object);
+        stop = examine_listed(walk, PyList_GET_ITEM(objects, i));
     }
+    stop = stop || empty_queue(walk);
     Py_XDECREF(objects);
     return stop;
 }
@@ -251,16 +298,19 @@ walk_heap(PyObject *judge, PyObject *python_class, PyObject *get_objects)
     /* Extensions keep things in these two, to which no object refers. */
     PyObject *roots[] = {PyThreadState_GetDict(), PyInterpreterState_GetDict(PyInterpreterState_Get())};
     int stop = (walk.kept = PyList_New(0)) == NULL || (walk.waiting = PyList_New(0)) == NULL
-               || resize(&walk.verdicts, 512) || resize(&walk.seen, 1024);
+               || resize(&walk.verdicts, 512) || resize(&walk.bitmaps, 256);
     for (size_t i = 0; !stop && i < Py_ARRAY_LENGTH(roots); i++) {
         stop = roots[i] != NULL && visit(roots[i], &walk);
     }
     stop = stop || examine_tracked(&walk, get_objects);
-    for (Py_ssize_t i = 0; !stop && i < PyList_GET_SIZE(walk.waiting); i++) {
-        stop = examine(&walk, PyList_GET_ITEM(walk.waiting, i));
+    while (!stop && !(stop = empty_queue(&walk)) && PyList_GET_SIZE(walk.waiting) > 0) {
+        stop = examine_waiting(&walk, 0);
     }
+    for (size_t i = 0; walk.bitmaps.slots != NULL && i <= walk.bitmaps.mask; i++) {
+        PyMem_Free(walk.bitmaps.slots[i].value);
+    }
+    PyMem_Free(walk.bitmaps.slots);
     PyMem_Free(walk.verdicts.slots);
-    PyMem_Free(walk.seen.slots);
     Py_XDECREF(walk.kept);
     Py_XDECREF(walk.waiting);
     return stop ? walk.reason : Py_NewRef(Py_None);

@@ -170,4 +170,13 @@ IDLE_STATES = {
     "tempfile:_TemporaryFileCloser.__del__": "cleanup_called=True close_called=True cleanup",
     "urllib3.response:HTTPResponse.closed": "auto_close=True _fp.fp=None",
     "zipfile:ZipFile.__del__": "fp=None close",
+    # Django's only drop references.
+    "django.db.backends.base.client:BaseDatabaseClient.__del__": "connection=set",
+    "django.db.backends.base.creation:BaseDatabaseCreation.__del__": "connection=set",
+    "django.db.backends.base.features:BaseDatabaseFeatures.__del__": "connection=set",
+    "django.db.backends.base.introspection:BaseDatabaseIntrospection.__del__": "connection=set",
+    "django.db.backends.base.operations:BaseDatabaseOperations.__del__": "connection=set",
+    "django.db.backends.base.validation:BaseDatabaseValidation.__del__": "connection=set",
+    "django.db.models.base:ModelState.__del__": "",
+    "django.db.utils:DatabaseErrorWrapper.__del__": "wrapper=set",
 }

@@ -92,24 +92,41 @@ def has_value(value: object, path: str, expected: str) -> bool:
     return value is (True if expected == "True" else None)
 
 
+class Names:
+    """The names that a table lists for one package."""
+
+    def __init__(self, text: str) -> None:
+        self.exact = set(text.split())
+        self.patterns = [name.split("*") for name in self.exact if "*" in name]
+
+    def has(self, name: str) -> bool:
+        if name in self.exact:
+            return True
+        for parts in self.patterns:
+            if name.startswith(parts[0]) and name.endswith(parts[-1]) and parts[1] in name:
+                return True
+        return False
+
+
+parsed_names: dict[str, Names] = {}  # Few of them are ever needed, and none before the exit.
+
+
+def is_pythons(library: str) -> bool:
+    return not library or "/lib-dynload/" in library
+
+
 def is_listed(table: dict[str, str], destructor: "Destructor") -> bool:
     library, name = destructor
-    is_pythons = not library or "/lib-dynload/" in library
-    for package, names in table.items():
-        if is_pythons if package == "python" else is_library_of(package, library):
-            if f" {name} " in f" {names} " or matches_pattern(name, names):
+    for package in ("python", "") if is_pythons(library) else table:
+        text = table.get(package)
+        if text is not None and is_library_of(package, library):
+            names = parsed_names.get(text) or parsed_names.setdefault(text, Names(text))
+            if names.has(name):
                 return True
     return False
 
 
 def is_library_of(package: str, library: str) -> bool:
+    if package == "python":
+        return is_pythons(library)
     return not package or f"{package}/" in library or f"{package}." in library
-
-
-def matches_pattern(name: str, patterns: str) -> bool:
-    for pattern in patterns.split():
-        if "*" in pattern:
-            first, *middle, last = pattern.split("*")
-            if name.startswith(first) and name.endswith(last) and "".join(middle) in name:
-                return True
-    return False

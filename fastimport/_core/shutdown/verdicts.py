@@ -11,6 +11,7 @@ from fastimport._core.shutdown.harmless import HARMLESS_TYPES, HIDDEN_ATTRIBUTES
 from fastimport._core.shutdown.inspection import (
     is_idle,
     is_listed,
+    is_pythons,
     name_of_class,
     native_attribute,
 )
@@ -79,7 +80,7 @@ def check_for(native: type) -> "Check | None":
 
 def is_of_harmless_kind(native: type, library: str) -> bool:
     """Know CPython's exceptions and struct sequences, and the classes that mypyc has compiled."""
-    if is_listed({"python": "*"}, (library, "")):
+    if is_pythons(library):
         return issubclass(native, (BaseException, tuple))
     shows_its_fields = native_attribute(native, type, "__flags__") & HAVE_GC
     return bool(shows_its_fields) and class_attribute(native, "__mypyc_attrs__") is not None
