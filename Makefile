@@ -46,6 +46,7 @@ microbench: $(VENV)/installed $(VENV)/test-tools
 
 fuzz: $(VENV)/installed $(VENV)/test-tools
 	DIFFERENTIAL_STEPS=500000 $(VENV)/bin/pytest -n 2 -rP tests/core/finder/test_differential.py
+	RANDOM_ENDINGS=20000 $(VENV)/bin/pytest -rP tests/core/shutdown -k random
 
 stress: $(VENV)/installed $(VENV)/test-tools
 	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/programs/test_concurrency.py -k lose_no_reference
@@ -70,7 +71,7 @@ matrix:
 # A venv of its own, since a build of the same version without the test package would skip them.
 suites:
 	for version in $(DEBIAN_VERSIONS); do \
-		python=$$(.ci/debian-python $$version) && $(MAKE) test-slow PYTHON="$$python" \
+		python=$$(.ci/debian-python $$version) && EXIT_SUITES=1 $(MAKE) test-slow PYTHON="$$python" \
 			VENV=.work/venv-debian-$$version ARGS='tests/programs/test_cpython.py $(ARGS)' || exit; \
 	done
 

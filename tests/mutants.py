@@ -13,6 +13,7 @@ TESTS = """
     core/finder/test_corners core/finder/test_everyday core/test_api core/finder/test_frozen
     core/loader/test_loading optional/cache/test_cache optional/test_defer_gc
     optional/pack/test_file optional/pack/test_serving optional/pack/test_mounts
+    core/shutdown/test_objects core/shutdown/test_process core/shutdown/test_harmless
 """.split()
 
 # name: (file, the code as it is, the broken code)
@@ -115,6 +116,19 @@ MUTANTS = {
         "entry[:12] == FORMAT + checksum(key, body)",
         "entry[:4] == FORMAT",
     ),
+    "overlook what code holds": ("csrc/heap.c", "type != &PyCode_Type && ", ""),
+    "overlook tp_clear": ("csrc/heap.c", "|| type->tp_clear == NULL", "|| 1"),
+    "overlook audit hooks": ("csrc/introspection.c", "return failed;", "return 0;"),
+    "take any generator for idle": (
+        "fastimport/_core/shutdown/generators.py",
+        " and False not in around",
+        "",
+    ),
+    "trust a name in any library": (
+        "fastimport/_core/shutdown/inspection.py",
+        " and is_library_of(package, library)",
+        "",
+    ),
 }
 
 
@@ -127,13 +141,14 @@ def mutate(path, correct, broken):
 def first_failure(file, correct, broken):
     """Run the tests in a venv of their own, so that the programs they start meet the change.
 
-    A change to Python code is tried on the fallback, which needs no build.
+    A change to Python code is tried on the fallback if that runs it, since it needs no build.
     """
+    needs_build = file.startswith("csrc") or "shutdown" in file
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
         venv = Venv(Path(scratch, "venv")).with_fastimport()
         (venv.packages / "tools.pth").write_text(sysconfig.get_path("purelib"))
-        if file.startswith("csrc"):
+        if needs_build:
             source = Path(scratch, "source")
             shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
             mutate(source / file, correct, broken)
@@ -141,7 +156,7 @@ def first_failure(file, correct, broken):
             venv.python(*install, FASTIMPORT_BUILD="strict,quick")
         elif file:
             mutate(venv.packages / file, correct, broken)
-        chosen = "" if not file else "native" if file.startswith("csrc") else "not native"
+        chosen = "" if not file else "native or shutdown" if needs_build else "not native"
         pytest = ["-Pm", "pytest", "-qx", "--tb=no", "-rf", "-n", "auto", "-k", chosen]
         tests = [f"tests/{name}.py" for name in TESTS]
         process = run(

@@ -1,4 +1,4 @@
-"""CPython's import tests, from the installed `test` package, must go as they do under stock."""
+"""CPython's own tests, from the installed `test` package, must go as they do under stock."""
 
 import functools
 import importlib.util
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import layouts
+from tests.support.endings import needs_walk
 from tests.support.venvs import Venv, run
 
 SUITES = [
@@ -28,8 +29,9 @@ NO_CACHE_HITS = {
 # A .pth file, because most of the tests' child processes run under -I.
 COUNT_AT_EXIT = (
     "import atexit, fastimport, os; atexit.register(lambda o=os, f=fastimport: ("
-    "s := f.stats(), d := o.open({!r}, o.O_WRONLY | o.O_APPEND), "
-    "o.write(d, b'%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits)), o.close(d)))"
+    "s := f.stats(), short := f.is_enabled() and f._running.teardown_reason() is None, "
+    "d := o.open({!r}, o.O_WRONLY | o.O_APPEND), "
+    "o.write(d, b'%d,%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits, short)), o.close(d)))"
 )
 
 needs_test_package = pytest.mark.skipif(
@@ -61,10 +63,11 @@ def run_suite(tmp_path_factory):
             report = json.loads(out.read_text())
             # By process, since site can run a venv's .pth files twice.
             rows = [map(int, row.split(",")) for row in counts.read_text().split()]
-            children = {pid: (lookups, hits) for pid, lookups, hits in rows}
+            children = {pid: figures for pid, *figures in rows}
             del children[report["pid"]]  # The runner counts only what happens within the tests.
-            report["child_lookups"] = sum(lookups for lookups, _ in children.values())
-            report["cache_hits"] += sum(hits for _, hits in children.values())
+            report["child_lookups"] = sum(lookups for lookups, _, _ in children.values())
+            report["cache_hits"] += sum(hits for _, hits, _ in children.values())
+            report["short_exits"] = sum(short for _, _, short in children.values())
             return report
 
         # The first run fills the cache, and the second is served from it.
@@ -92,6 +95,24 @@ def test_outcomes_equal_stock(run_suite, suite, variant):
     if suite == "test_importlib":
         direct = [n for name, n in ours["lookups"].items() if "Frozen_FinderTestsPEP451" in name]
         assert sum(map(bool, direct)) >= 10
+
+
+EXIT_SUITES = "finalization atexit gc weakref io threading tempfile".split()
+EXIT_SUITES += ["multiprocessing_fork", "multiprocessing_spawn"]
+
+
+@needs_walk
+@pytest.mark.skipif(
+    "EXIT_SUITES" not in os.environ, reason="they take long; `make suites` runs them"
+)
+@pytest.mark.parametrize("name", EXIT_SUITES)
+def test_outcomes_equal_stock_where_children_exit_the_short_way(run_suite, name):
+    [stock], [ours] = run_suite(f"test_{name}", "stock"), run_suite(f"test_{name}", "native")
+    new = [text for name, text in ours["details"].items() if name not in stock["details"]]
+    assert ours["outcomes"] == stock["outcomes"], "\n".join(new)
+    assert list(stock["outcomes"].values()).count("passed") > len(stock["outcomes"]) / 3
+    print(len(ours["outcomes"]), "tests,", ours["short_exits"], "short exits")
+    assert ours["short_exits"] or name in ("finalization", "io", "tempfile")
 
 
 # Each suite compiles these kinds of thing as it is imported, or as its tests import.
