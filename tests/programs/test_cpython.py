@@ -29,9 +29,14 @@ NO_CACHE_HITS = {
 # A .pth file, because most of the tests' child processes run under -I.
 COUNT_AT_EXIT = (
     "import atexit, fastimport, os; atexit.register(lambda o=os, f=fastimport: ("
-    "s := f.stats(), short := f.is_enabled() and f._running.teardown_reason() is None, "
-    "d := o.open({!r}, o.O_WRONLY | o.O_APPEND), "
-    "o.write(d, b'%d,%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits, short)), o.close(d)))"
+    "s := f.stats(), d := o.open({!r}, o.O_WRONLY | o.O_APPEND), "
+    "o.write(d, b'%d,%d,%d ' % (o.getpid(), s.lookups, s.cache_hits)), o.close(d)))"
+)
+# The line of FASTIMPORT_STATS would disturb the tests, so the kind of exit goes to a file.
+NOTE_EXIT = (
+    "import fastimport, os; r = fastimport._running.optional.load().exit_report; "
+    "r.report = lambda reason, o=os: o.write(o.open({!r}, o.O_WRONLY | o.O_APPEND), "
+    "b'%d' % (reason is None)); r.arrange(None, None)"
 )
 
 needs_test_package = pytest.mark.skipif(
@@ -53,6 +58,9 @@ def run_suite(tmp_path_factory):
             venv.fastimport("install", *["--cache", root / "cache"] * (variant == "cache"))
         counts = layouts.write(root, {"counts": "", "work/": ""}) / "counts"
         layouts.write(venv.packages, {"zz.pth": COUNT_AT_EXIT.format(str(counts))})
+        exits = layouts.write(root, {"exits": ""}) / "exits"
+        if variant == "exits":
+            layouts.write(venv.packages, {"zzz.pth": NOTE_EXIT.format(str(exits))})
         runner = shutil.copy(Path(__file__).parents[1] / "support/cpython_runner.py", root / "work")
         environment = venv.environment()
 
@@ -60,14 +68,13 @@ def run_suite(tmp_path_factory):
             counts.write_text("")
             out = root / "out"
             run(venv.executable, runner, suite, out, cwd=root / "work", env=environment)
-            report = json.loads(out.read_text())
+            report = json.loads(out.read_text()) | {"exits": exits.read_text()}
             # By process, since site can run a venv's .pth files twice.
             rows = [map(int, row.split(",")) for row in counts.read_text().split()]
-            children = {pid: figures for pid, *figures in rows}
+            children = {pid: (lookups, hits) for pid, lookups, hits in rows}
             del children[report["pid"]]  # The runner counts only what happens within the tests.
-            report["child_lookups"] = sum(lookups for lookups, _, _ in children.values())
-            report["cache_hits"] += sum(hits for _, hits, _ in children.values())
-            report["short_exits"] = sum(short for _, _, short in children.values())
+            report["child_lookups"] = sum(lookups for lookups, _ in children.values())
+            report["cache_hits"] += sum(hits for _, hits in children.values())
             return report
 
         # The first run fills the cache, and the second is served from it.
@@ -102,17 +109,16 @@ EXIT_SUITES += ["multiprocessing_fork", "multiprocessing_spawn"]
 
 
 @needs_walk
-@pytest.mark.skipif(
-    "EXIT_SUITES" not in os.environ, reason="they take long; `make suites` runs them"
-)
+@pytest.mark.skipif("EXIT_SUITES" not in os.environ, reason="`make suites` runs these long ones")
 @pytest.mark.parametrize("name", EXIT_SUITES)
 def test_outcomes_equal_stock_where_children_exit_the_short_way(run_suite, name):
-    [stock], [ours] = run_suite(f"test_{name}", "stock"), run_suite(f"test_{name}", "native")
+    [stock], [ours] = run_suite(f"test_{name}", "stock"), run_suite(f"test_{name}", "exits")
     new = [text for name, text in ours["details"].items() if name not in stock["details"]]
     assert ours["outcomes"] == stock["outcomes"], "\n".join(new)
     assert list(stock["outcomes"].values()).count("passed") > len(stock["outcomes"]) / 3
-    print(len(ours["outcomes"]), "tests,", ours["short_exits"], "short exits")
-    assert ours["short_exits"] or name in ("finalization", "io", "tempfile")
+    short, full = map(ours["exits"].count, "10")
+    print(len(ours["outcomes"]), "tests,", short, "short exits and", full, "full ones")
+    assert short or name in ("finalization", "io", "tempfile", "weakref")  # These need teardowns.
 
 
 # Each suite compiles these kinds of thing as it is imported, or as its tests import.
