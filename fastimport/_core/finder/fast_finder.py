@@ -136,8 +136,10 @@ def current_listing(finder: FileFinder) -> Listing | None:
         listed not in (NOT_LISTED, NEVER_LISTED) and state.generation == state.startup_generation
     )
     listing = packed_listing(path, names if is_fresh else None)
-    if listing is not None:
-        return attach(finder, with_listdir_event(listing) if listed == NOT_LISTED else listing)
+    if listing is not None and listed == NOT_LISTED:
+        return attach(finder, with_listdir_event(listing))
+    if listing is not None and listing.frozen:  # Otherwise stock goes by what it has listed.
+        return attach(finder, listing)
     frozen = frozen_trees().is_frozen(path)
     if listed == NOT_LISTED:
         listing = read_listing(path, frozen)  # It brings the mtime along.

@@ -3,6 +3,7 @@
 DIFFERENTIAL_STEPS=500000 (`make fuzz`) gives the long mode, with a new seed each time.
 """
 
+import collections
 import contextlib
 import gc
 import importlib
@@ -376,6 +377,19 @@ def test_comparison_would_notice_a_deferred_collector(fastimport, root):
         assert load("a") == (1, True, True)
         fastimport.enable(defer_gc=True)
         assert load("a") == (1, False, False)
+
+
+def test_pack_does_not_bring_back_a_listing_that_was_refused(fastimport, root):
+    importers = Importers(fastimport, collections.Counter(), on_overlay=False)
+    try:
+        importers.start(frozen=False, files=["one/b/b.py"], gained=[], packed=True)
+        importers.refuse_listing("b", PermissionError)
+        importers.invalidate()
+        importers.enable(frozen=False)
+        importers.look_up("b")
+        assert importers.on_both(lambda: search("b")[1]) == (None, None)
+    finally:
+        importers.teardown()
 
 
 @pytest.mark.parametrize(
