@@ -7,7 +7,9 @@
 
 #define STOP 1
 #define QUEUE_LENGTH 32
-/* Each region of memory gets a bitmap of the shared, untracked objects that have been met in it. */
+/* Only amid a container with more items than this is Python code called. Ours changes no such. */
+#define MANY_ITEMS 1024
+/* Each region of memory gets a bitmap of the untracked objects that have been met in it. */
 #define REGION_SIZE ((uintptr_t)1 << 20)
 #define PLACES_IN_REGION (REGION_SIZE / sizeof(PyObject))
 
@@ -71,7 +73,8 @@ typedef struct {
     PyObject *queue[QUEUE_LENGTH]; /* borrowed, so it is emptied before any Python code is called */
     unsigned head, tail;
     PyObject *waiting; /* a list of the untracked objects that are yet to be examined */
-    int depth;
+    int depth;         /* of containers that are being looked through */
+    size_t items;      /* that the innermost has shown so far */
     PyObject *reason;
 } Walk;
 
@@ -148,6 +151,15 @@ meet(Walk *walk, PyObject *object)
     return !was_met;
 }
 
+/* Return what a descriptor shows of an object that owns it, or NULL on an error. */
+static inline PyObject *
+borrow_attribute(PyObject *descriptor, PyObject *object)
+{
+    PyObject *value = Py_TYPE(descriptor)->tp_descr_get(descriptor, object, NULL);
+    Py_XDECREF(value);
+    return value;
+}
+
 /* Have a referent examined, unless the collector lists it or there is nothing to it. */
 static inline int
 sift(Walk *walk, PyObject *object)
@@ -155,14 +167,22 @@ sift(Walk *walk, PyObject *object)
     if (PyUnicode_CheckExact(object)) {
         return 0;
     }
-    PyTypeObject *type = Py_TYPE(object);
-    /* A static type claims to be a container, but is none, and is never destroyed. */
-    int is_skipped = PyType_IS_GC(type) ? PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object)
-                                        : type != &PyCode_Type && known_verdict(walk, type) == Py_None;
-    if (is_skipped) {
-        return 0;
+    if (PyType_IS_GC(Py_TYPE(object))) {
+        /* A static type claims to be a container, but is none, and is never destroyed. */
+        if (PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object)) {
+            return 0;
+        }
     }
-    int is_news = Py_REFCNT(object) == 1 ? 1 : meet(walk, object);
+    else if (!PyCode_Check(object)) {
+        PyObject *verdict = known_verdict(walk, Py_TYPE(object));
+        if (verdict == Py_None) {
+            return 0;
+        }
+        if (verdict != NULL && Py_IS_TYPE(verdict, &PyGetSetDescr_Type)) {
+            return (object = borrow_attribute(verdict, object)) == NULL || sift(walk, object);
+        }
+    }
+    int is_news = meet(walk, object);
     return is_news < 0 || (is_news && PyList_Append(walk->waiting, object) < 0);
 }
 
@@ -196,8 +216,22 @@ visit(PyObject *object, void *argument)
     }
     /* A huge container must not fill the list. The limit doubles, which bounds the recursion. */
     Py_ssize_t limit = (Py_ssize_t)64 << walk->depth;
-    return sift_oldest(walk)
-           || (PyList_GET_SIZE(walk->waiting) >= limit && examine_waiting(walk, limit / 2));
+    int is_full = ++walk->items > MANY_ITEMS && PyList_GET_SIZE(walk->waiting) >= limit;
+    return sift_oldest(walk) || (is_full && examine_waiting(walk, limit / 2));
+}
+
+/* Visit what a check has named: a tuple of objects, or a memoryview of pointers to them. */
+static int
+visit_hidden(Walk *walk, PyObject *answer)
+{
+    Py_buffer *view = PyMemoryView_Check(answer) ? PyMemoryView_GET_BUFFER(answer) : NULL;
+    PyObject **items = view != NULL ? view->buf : PySequence_Fast_ITEMS(answer);
+    size_t count = view != NULL ? view->len / sizeof(PyObject *) : (size_t)PyTuple_GET_SIZE(answer);
+    int stop = 0;
+    for (size_t i = 0; !stop && i < count; i++) {
+        stop = items[i] != NULL && (i == 0 || items[i] != items[i - 1]) && visit(items[i], walk);
+    }
+    return stop;
 }
 
 /* Call the check of an object's type, and visit what it names as held out of sight. */
@@ -208,22 +242,16 @@ check(Walk *walk, PyObject *object)
     if (verdict == NULL || verdict == Py_None) {
         return verdict == NULL;
     }
+    if (Py_IS_TYPE(verdict, &PyGetSetDescr_Type)) {
+        return (object = borrow_attribute(verdict, object)) == NULL || visit(object, walk);
+    }
     PyObject *arguments[] = {object, (PyObject *)destroying_type(walk, Py_TYPE(object))};
     PyObject *answer = PyObject_Vectorcall(verdict, arguments, 2, NULL);
     if (answer == NULL || PyUnicode_CheckExact(answer)) {
         walk->reason = answer;
         return STOP;
     }
-    int stop = 0;
-    if (answer != Py_None) {
-        PyObject *item, *iterator = PyObject_GetIter(answer);
-        while (iterator != NULL && !stop && (item = PyIter_Next(iterator)) != NULL) {
-            stop = visit(item, walk);
-            Py_DECREF(item);
-        }
-        stop = stop || PyErr_Occurred();
-        Py_XDECREF(iterator);
-    }
+    int stop = answer != Py_None && visit_hidden(walk, answer);
     Py_DECREF(answer);
     return stop;
 }
@@ -232,6 +260,7 @@ check(Walk *walk, PyObject *object)
 static int
 examine(Walk *walk, PyObject *object)
 {
+    walk->items = 0;
     if (known_verdict(walk, Py_TYPE(object)) != Py_None && check(walk, object)) {
         return STOP;
     }
@@ -245,6 +274,7 @@ static int
 examine_waiting(Walk *walk, Py_ssize_t until)
 {
     int stop = 0;
+    size_t items = walk->items;
     walk->depth++;
     for (Py_ssize_t count; !stop && (count = PyList_GET_SIZE(walk->waiting)) > until;) {
         PyObject *object = PyList_GET_ITEM(walk->waiting, count - 1);
@@ -253,6 +283,7 @@ examine_waiting(Walk *walk, Py_ssize_t until)
         Py_DECREF(object);
     }
     walk->depth--;
+    walk->items = items;
     return stop;
 }
 
@@ -260,7 +291,8 @@ static int
 examine_listed(Walk *walk, PyObject *object)
 {
     /* The list changes while it would be looked through. */
-    return object != walk->waiting && examine(walk, object);
+    return (object != walk->waiting && examine(walk, object))
+           || (PyList_GET_SIZE(walk->waiting) >= QUEUE_LENGTH && examine_waiting(walk, 0));
 }
 
 #if PY_VERSION_HEX >= 0x030C0000

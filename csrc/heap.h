@@ -24,6 +24,7 @@ int is_audited(void);
 int is_traced(void);
 PyObject *writable_descriptors(void);
 PyObject *class_attribute(PyObject *type, PyObject *name);
+PyObject *native_attribute(PyObject *instance, PyObject *type, PyObject *name);
 PyObject *callback_of(PyObject *reference);
 PyObject *type_destructor(PyObject *type);
 PyObject *capsule_destructor(PyObject *capsule);

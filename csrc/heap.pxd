@@ -7,6 +7,7 @@ cdef extern from "heap.h":
     bint is_traced()
     list writable_descriptors()
     object class_attribute(object kind, str name)
+    object native_attribute(object instance, object kind, str name)
     object callback_of(object reference)
     tuple type_destructor(object kind)
     tuple capsule_destructor(object capsule)

@@ -86,6 +86,17 @@ class_attribute(PyObject *type, PyObject *name)
 }
 
 PyObject *
+native_attribute(PyObject *instance, PyObject *type, PyObject *name)
+{
+    PyObject *descriptor = _PyType_Lookup((PyTypeObject *)type, name);
+    if (descriptor == NULL || Py_TYPE(descriptor)->tp_descr_get == NULL) {
+        PyErr_SetObject(PyExc_AttributeError, name);
+        return NULL;
+    }
+    return Py_TYPE(descriptor)->tp_descr_get(descriptor, instance, NULL);
+}
+
+PyObject *
 callback_of(PyObject *reference)
 {
     PyWeakReference *weak = (PyWeakReference *)reference;

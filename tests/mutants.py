@@ -121,8 +121,8 @@ MUTANTS = {
     "overlook audit hooks": ("csrc/introspection.c", "return failed;", "return 0;"),
     "take any generator for idle": (
         "fastimport/_core/shutdown/generators.py",
-        " and False not in around",
-        "",
+        "} <= harmless",
+        "} != harmless",
     ),
     "trust a name in any library": (
         "fastimport/_core/shutdown/inspection.py",

@@ -101,14 +101,14 @@ HAZARDS = {
     "never_awaited()": "coroutine never_awaited is unfinished",
     "advanced(streaming())": "generator streaming is unfinished",
     "written(open('text', 'a'), 'unflushed')": "/text is open for writing",
-    "written(open(1, 'w', closefd=False), 'second wrapper')": "is open for writing",
+    "written(open(1, 'w', closefd=False), 'second wrapper')": "sys.stdout has been replaced",
     "type('Memory', (_io.BytesIO,), {'close': Closable.close})()": "Memory) may be open",
     "watched(_weakref.ref)": "callback watcher:<lambda>",
     "watched(_weakref.proxy)": "callback watcher:<lambda>",
     "owner.Owner()": "destructor of owner.Owner",
     "type('Heir', (owner.Owner,), {})()": "destructor of owner.Owner",
     "owner.impostor()": "destructor of collections.impostor",
-    "owner.capsule()": "a capsule (owner.CAPI)",
+    "owner.capsule()": "a capsule (unnamed)",
     "owner.stateful()": "the module stateful",
 }
 HARMLESS = [
@@ -175,7 +175,7 @@ class Endings:
             stdout=stdout,
             stderr=subprocess.PIPE,
             text=True,
-            timeout=300,
+            timeout=120,
         )
         self.exits = re.findall(r"fastimport: on; .*exit=(.*); ", process.stderr)
         self.stdout = process.stdout

@@ -5,10 +5,14 @@ from fastimport._core.shutdown.harmless import HARMLESS_CALLBACKS, HARMLESS_PYTH
 from fastimport._core.shutdown.inspection import (
     is_listed,
     name_of_class,
-    native_attribute,
     origin_of,
 )
-from fastimport._core.system.heap import callback_of, class_attribute, type_destructor
+from fastimport._core.system.heap import (
+    callback_of,
+    class_attribute,
+    native_attribute,
+    type_destructor,
+)
 from fastimport._core.system.unpatched import BuiltinType
 
 TYPE_CHECKING = False
@@ -41,7 +45,7 @@ def harmful_callback(callback: "Any", depth: int) -> str | None:
                 if inner.cell_contents is None
                 else harmful_callback(inner.cell_contents, depth + 1)
             )
-        return None if f" {origin}\n" in HARMLESS_PYTHON_CALLBACKS else origin or "of a function"
+        return None if origin in HARMLESS_PYTHON_CALLBACKS else origin or "of a function"
     library, name = type_destructor(kind)
     if not library and name in ("method", "functools.partial") and depth < 4:
         inner = native_attribute(callback, kind, "__func__" if name == "method" else "func")

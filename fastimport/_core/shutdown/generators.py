@@ -7,9 +7,11 @@ if TYPE_CHECKING:
     from types import AsyncGeneratorType, CodeType, CoroutineType, GeneratorType
     from typing import Any
 
+idle_places: set[tuple[int, int]] = set()  # the id of a code object, and an offset in it
 
-def handlers_at(code: "CodeType", offset: int) -> list[int]:
-    """Return the offset of the handler that covers an instruction, if one does.
+
+def handler_at(code: "CodeType", offset: int) -> int | None:
+    """Return the offset of the handler that covers an instruction.
 
     CPython's InternalDocs/exception_handling.md has the format: four numbers for each range of
     instructions, in bytes of six bits each, where the seventh bit says that another follows.
@@ -20,20 +22,27 @@ def handlers_at(code: "CodeType", offset: int) -> list[int]:
         if not byte & 64:
             numbers.append(2 * number)
             number = 0
-    ranges = zip(numbers[::4], numbers[1::4], numbers[2::4], strict=True)
-    return [handler for start, size, handler in ranges if start <= offset < start + size]
+    for start, size, handler in zip(numbers[::4], numbers[1::4], numbers[2::4], strict=True):
+        if start <= offset < start + size:
+            return handler
+    return None
+
+
+def catches_nothing(code: "CodeType", offset: int) -> bool:
+    # From 3.12, a generator ends in a handler of two instructions that is only for StopIteration.
+    harmless = {None, len(code.co_code) - 4 if VERSION_INFO >= (3, 12) else None}
+    # GeneratorExit is raised at the yield, or in some versions at the instruction after it.
+    return {handler_at(code, offset), handler_at(code, offset + 2)} <= harmless
 
 
 def check_generator(generator: "GeneratorType[Any]", native: type) -> str | None:
-    if not generator.gi_suspended:
+    frame = generator.gi_frame if generator.gi_suspended else None
+    if frame is None:
         return None
-    code, frame = generator.gi_code, generator.gi_frame
-    assert frame is not None
-    # From 3.12, a generator ends in a handler of two instructions that is only for StopIteration.
-    harmless = [[], [len(code.co_code) - 4]] if VERSION_INFO >= (3, 12) else [[]]
-    # GeneratorExit is raised at the yield, or in some versions at the instruction after it.
-    around = [handlers_at(code, frame.f_lasti + step) in harmless for step in (0, 2)]
-    if generator.gi_yieldfrom is None and False not in around:
+    code = generator.gi_code
+    place = id(code), frame.f_lasti
+    if generator.gi_yieldfrom is None and (place in idle_places or catches_nothing(code, place[1])):
+        idle_places.add(place)
         return None
     return f"the generator {code.co_qualname} is suspended in a try, a with or a yield from"
 

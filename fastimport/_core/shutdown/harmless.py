@@ -4,6 +4,8 @@ Each group gives what its destructors were read to do. They also drop references
 are judged by themselves. A * stands for any text. CONTRIBUTING.md says how to add an entry.
 """
 
+from fastimport._core.system.unpatched import VERSION_INFO
+
 # Types, by the package whose library holds the destructor. A subclass that adds no destructor
 # goes with its base. A type that has a finalizer must also pass a check of that.
 HARMLESS_TYPES = {
@@ -26,7 +28,9 @@ HARMLESS_TYPES = {
         "_queue.SimpleQueue _random.Random _struct.Struct _csv.* _json.* re.* _sre.SRE_* "
         "_pickle.Pickler _pickle.Unpickler _pickle.Pdata datetime.* zoneinfo.ZoneInfo decimal.* "
         "unicodedata.UCD xml.etree.ElementTree.Element posix.DirEntry sqlite3.Row "
-        "_multibytecodec.* _RunningLoopHolder "
+        "_multibytecodec.* _io.IncrementalNewlineDecoder _RunningLoopHolder select.poll "
+        # They unmap memory and close a descriptor, which the end of the process does too.
+        "mmap.mmap select.epoll "
         # They free a lock, or detach a thread that has ended.
         "_thread.lock _thread.RLock _thread._local _thread._localdummy _thread._ThreadHandle "
         # They free the context of a C library, and neither flush nor send.
@@ -37,7 +41,8 @@ HARMLESS_TYPES = {
         # They free their buffer or closure. ctypes never unloads a library.
         "_ctypes.* ctypes.CField StgDict "
         # They have checks of their own, which find them closed or finished.
-        "_io.* _socket.socket _asyncio.Future _asyncio.Task sqlite3.Connection "
+        "_io.*IOBase _io.*IO _io.Buffered* _io.TextIOWrapper _socket.socket _asyncio.Future "
+        "_asyncio.Task sqlite3.Connection "
         # It resets its statement if it has one, and statements are not listed.
         "sqlite3.Cursor "
         # pybind11 makes this one from property.
@@ -47,13 +52,14 @@ HARMLESS_TYPES = {
     # and pybind11's classes, which leave its registry. No user code goes into their destructors.
     "": (
         "*cython_function_or_method *fused_cython_function *.__pyx_defaults* *.__pyx_scope_struct* "
-        "pybind11_type"
+        "pybind11_type "
+        # Our own classes have no __dealloc__.
+        "fastimport._native*"
     ),
-    "fastimport": "fastimport._native*",
     # The classes that mypyc makes for closures. Its other classes are known by their kind.
-    "__mypyc": "*_obj *_env",
+    "mypyc": "*_obj *_env",
     "numpy": (
-        # They free their data. An array has a check of its own.
+        # They free their data. Arrays and dtypes have checks of their own.
         "numpy.ndarray numpy.dtype numpy.generic numpy.str_ numpy.void numpy.ufunc "
         "numpy._ArrayFunctionDispatcher numpy._ArrayMethod "
         # Cython classes. None has a __dealloc__.
@@ -86,7 +92,7 @@ HARMLESS_TYPES = {
     "sqlalchemy": "sqlalchemy.*_cy.*",
     "charset_normalizer": "charset_normalizer.md.CharInfo",
     # Rust structs. The crate implements Drop only for guards on the stack.
-    "pydantic_core": "pydantic_core._pydantic_core.*",
+    "pydantic_core": "*.SchemaValidator *.SchemaSerializer *.PydanticUndefinedType *.TzInfo *Url",
     # Enums and an identifier in Rust, and a handle that releases OpenSSL's providers.
     "cryptography": (
         "*.ObjectIdentifier *._Reasons *.hpke.AEAD *.hpke.KDF *.hpke.KEM *.Criticality "
@@ -95,14 +101,13 @@ HARMLESS_TYPES = {
     # Types, and pointers that own nothing. A library has a check of its own.
     "_cffi_backend": "*.CType *.FFI *._CDataBase *.Lib",
     # protobuf frees its arenas, and removes objects from its own caches.
-    "google/_upb": "google._upb._message.*",
+    "google._upb._message": "google._upb._message.*",
 }
 
 # What these types hold out of the collector's sight, and must be judged too.
 HIDDEN_ATTRIBUTES = {
     "datetime.datetime": "tzinfo",
     "datetime.time": "tzinfo",
-    "numpy.dtype": "metadata",
     "numpy.void": "base",
 }
 
@@ -127,7 +132,7 @@ HARMLESS_STATES = {
     "numpy": "_multiarray_umath",
     "pandas": "pandas._libs._ujson",
     "scipy": "uarray._uarray",
-    "google/_upb": "google._upb._message",
+    "google._upb._message": "google._upb._message",
     # PyO3 gives a module no state, but from 3.15 that cannot be seen.
     "pydantic_core": "pydantic_core._pydantic_core",
     "cryptography": "cryptography.hazmat.bindings._rust",
@@ -139,44 +144,54 @@ HARMLESS_CALLBACKS = {
     "python": "*ReferenceType._destroy *._localdummy_destroyed *.clear_locals _ctypes.DictRemover",
     "matplotlib": "*pybind11_detail_function_record*",  # Only pybind11 itself makes them there.
 }
-HARMLESS_PYTHON_CALLBACKS = """
-    _weakrefset:WeakSet.__init__.<locals>._remove
-    weakref:WeakKeyDictionary.__init__.<locals>.remove
-    weakref:WeakValueDictionary.__init__.<locals>.remove
-    importlib._bootstrap:_get_module_lock.<locals>.cb
-    _frozen_importlib:_get_module_lock.<locals>.cb
-    logging:_removeHandlerRef
-    django.dispatch.dispatcher:Signal._flag_dead_receivers
-    matplotlib.cbook:CallbackRegistry._remove_proxy
-    matplotlib.transforms:TransformNode.set_children.<locals>.<lambda>
-    sqlalchemy.event.registry:_collection_gced
-    sqlalchemy.orm.clsregistry:_MultipleClassMarker._remove_item
-    sqlalchemy.orm.state:InstanceState._cleanup
-    sqlalchemy.util._collections:WeakSequence.__init__.<locals>._remove
-"""
+HARMLESS_PYTHON_CALLBACKS = {
+    "_weakrefset:WeakSet.__init__.<locals>._remove",
+    "weakref:WeakKeyDictionary.__init__.<locals>.remove",
+    "weakref:WeakValueDictionary.__init__.<locals>.remove",
+    "importlib._bootstrap:_get_module_lock.<locals>.cb",
+    "_frozen_importlib:_get_module_lock.<locals>.cb",
+    "logging:_removeHandlerRef",
+    "django.dispatch.dispatcher:Signal._flag_dead_receivers",
+    "matplotlib.cbook:CallbackRegistry._remove_proxy",
+    "matplotlib.transforms:TransformNode.set_children.<locals>.<lambda>",
+    "sqlalchemy.event.registry:_collection_gced",
+    "sqlalchemy.orm.clsregistry:_MultipleClassMarker._remove_item",
+    "sqlalchemy.orm.state:InstanceState._cleanup",
+    "sqlalchemy.util._collections:WeakSequence.__init__.<locals>._remove",
+}
 
-# Python code of finalizers, and the state in which it does nothing. "set" is anything but None.
-# A name without a value is a method that the code calls, which must not have been replaced.
-IDLE_STATES = {
-    "asyncio.base_events:BaseEventLoop.__del__": "_closed=True is_closed",
-    "asyncio.unix_events:_ThreadedChildWatcher.__del__": "_threads=empty",
-    "gzip:GzipFile.__del__": "fileobj=None closed",
-    "gzip:GzipFile.closed": "fileobj=None",
-    "multiprocessing.resource_tracker:ResourceTracker.__del__": "_fd=None _stop _stop_locked",
+NOT_NONE = object()
+ORIGINAL = object()  # a method that the code calls, which must not have been replaced
+CONNECTED = {"connection": NOT_NONE}
+NEVER_STARTED = {"_fd": None, "_stop": ORIGINAL, "_stop_locked": ORIGINAL}
+
+# Python code that finalizers run, and the attributes with which it does nothing.
+IDLE_STATES: dict[str, dict[str, object]] = {
+    "asyncio.base_events:BaseEventLoop.__del__": {"_closed": True, "is_closed": ORIGINAL},
+    "asyncio.unix_events:_ThreadedChildWatcher.__del__": {"_threads": {}},
+    "bz2:BZ2File.closed": {"_fp": None},
+    "gzip:GzipFile.__del__": {"fileobj": None, "closed": ORIGINAL},
+    "gzip:GzipFile.closed": {"fileobj": None},
+    "lzma:LZMAFile.closed": {"_fp": None},
+    "multiprocessing.resource_tracker:ResourceTracker.__del__": NEVER_STARTED,
     "joblib.externals.loky.backend.stdlib_py314_resource_tracker:ResourceTracker.__del__": (
-        "_fd=None _stop _stop_locked"
+        NEVER_STARTED
     ),
-    "subprocess:Popen.__del__": "returncode=set _internal_poll",
-    "tempfile:_TemporaryFileCloser.__del__": "cleanup_called=True close_called=True cleanup",
-    "urllib3.response:HTTPResponse.closed": "auto_close=True _fp.fp=None",
-    "zipfile:ZipFile.__del__": "fp=None close",
+    "subprocess:Popen.__del__": {"returncode": NOT_NONE, "_internal_poll": ORIGINAL},
+    "tempfile:_TemporaryFileCloser.__del__": (
+        {"close_called": True, "cleanup_called": True, "cleanup": ORIGINAL}
+        if VERSION_INFO >= (3, 12)
+        else {"close_called": True, "close": ORIGINAL}
+    ),
+    "urllib3.response:HTTPResponse.closed": {"auto_close": True, "_fp.fp": None},
+    "zipfile:ZipFile.__del__": {"fp": None, "close": ORIGINAL},
     # Django's only drop references.
-    "django.db.backends.base.client:BaseDatabaseClient.__del__": "connection=set",
-    "django.db.backends.base.creation:BaseDatabaseCreation.__del__": "connection=set",
-    "django.db.backends.base.features:BaseDatabaseFeatures.__del__": "connection=set",
-    "django.db.backends.base.introspection:BaseDatabaseIntrospection.__del__": "connection=set",
-    "django.db.backends.base.operations:BaseDatabaseOperations.__del__": "connection=set",
-    "django.db.backends.base.validation:BaseDatabaseValidation.__del__": "connection=set",
-    "django.db.models.base:ModelState.__del__": "",
-    "django.db.utils:DatabaseErrorWrapper.__del__": "wrapper=set",
+    "django.db.backends.base.client:BaseDatabaseClient.__del__": CONNECTED,
+    "django.db.backends.base.creation:BaseDatabaseCreation.__del__": CONNECTED,
+    "django.db.backends.base.features:BaseDatabaseFeatures.__del__": CONNECTED,
+    "django.db.backends.base.introspection:BaseDatabaseIntrospection.__del__": CONNECTED,
+    "django.db.backends.base.operations:BaseDatabaseOperations.__del__": CONNECTED,
+    "django.db.backends.base.validation:BaseDatabaseValidation.__del__": CONNECTED,
+    "django.db.models.base:ModelState.__del__": {},
+    "django.db.utils:DatabaseErrorWrapper.__del__": {"wrapper": NOT_NONE},
 }

@@ -5,7 +5,8 @@ and isinstance() is not used.
 """
 
 from fastimport._core.patching.importlib_names import FunctionType, ModuleSpec
-from fastimport._core.shutdown.harmless import IDLE_STATES
+from fastimport._core.patching.module_internals import file_of
+from fastimport._core.shutdown.harmless import IDLE_STATES, NOT_NONE, ORIGINAL
 from fastimport._core.system.heap import class_attribute
 from fastimport._core.system.unpatched import BuiltinType
 
@@ -33,11 +34,6 @@ def origin_of(function: "Any") -> str:
     return f"{module}:{function.__code__.co_qualname}" if type(module) is str else ""
 
 
-def native_attribute(instance: object, kind: type, name: str) -> "Any":
-    """Return the attribute as the native class *kind* gives it, whatever a subclass says."""
-    return class_attribute(kind, name).__get__(instance)
-
-
 def has_plain_attributes(kind: type) -> bool:
     return (
         type(class_attribute(kind, "__getattribute__")) is SlotWrapper
@@ -49,9 +45,8 @@ def plain_attribute(instance: object, name: str) -> "Any":
     """Return an attribute, or ABSENT if it is missing or if the program's code would give it."""
     kind = type(instance)
     in_class = type(class_attribute(kind, name))
-    is_inert = True in [
-        in_class is each for each in (type(None), bool, FunctionType, MethodDescriptor)
-    ]
+    is_inert = in_class is FunctionType or in_class is MethodDescriptor
+    is_inert = is_inert or in_class is bool or in_class is type(None)
     return getattr(instance, name, ABSENT) if is_inert and has_plain_attributes(kind) else ABSENT
 
 
@@ -69,31 +64,28 @@ def is_idle(instance: object, function: object) -> bool:
     origin = origin_of(function)
     if origin not in IDLE_STATES:
         return False
-    for condition in IDLE_STATES[origin].split():
-        path, _, expected = condition.partition("=")
-        if expected:
-            holds = has_value(instance, path, expected)
+    module = origin.partition(":")[0]
+    for name, expected in IDLE_STATES[origin].items():
+        if expected is ORIGINAL:
+            method = origin_of(class_attribute(type(instance), name))
+            holds = method.partition(":")[0] == module and is_inherited(instance, name)
         else:
-            method = origin_of(class_attribute(type(instance), path))
-            is_original = method.partition(":")[0] == origin.partition(":")[0]
-            holds = is_original and is_inherited(instance, path)
+            holds = has_value(instance, name, expected)
         if not holds:
             return False
     return True
 
 
-def has_value(value: object, path: str, expected: str) -> bool:
+def has_value(value: object, path: str, expected: object) -> bool:
     for name in path.split("."):
         value = plain_attribute(value, name)
-    if expected == "empty":
-        return type(value) is dict and not value
-    if expected == "set":
+    if expected is NOT_NONE:
         return value is not None and value is not ABSENT
-    return value is (True if expected == "True" else None)
+    return type(value) is type(expected) and value == expected
 
 
 class Names:
-    """The names that a table lists for one package."""
+    """The names that a table lists for one package. Each has at most two stars."""
 
     def __init__(self, text: str) -> None:
         self.exact = set(text.split())
@@ -112,7 +104,7 @@ parsed_names: dict[str, Names] = {}  # Few of them are ever needed, and none bef
 
 
 def is_pythons(library: str) -> bool:
-    return not library or "/lib-dynload/" in library
+    return not library or library.rpartition("/")[0].endswith("/lib-dynload")
 
 
 def is_listed(table: dict[str, str], destructor: "Destructor") -> bool:
@@ -129,4 +121,10 @@ def is_listed(table: dict[str, str], destructor: "Destructor") -> bool:
 def is_library_of(package: str, library: str) -> bool:
     if package == "python":
         return is_pythons(library)
-    return not package or f"{package}/" in library or f"{package}." in library
+    if package == "mypyc":
+        return "__mypyc." in library.rpartition("/")[2]
+    file = file_of(package)
+    if type(file) is not str:
+        return not package
+    directory, is_package, _ = file.rpartition("/__init__.")
+    return library.startswith(f"{directory}/") if is_package else library == file

@@ -2,24 +2,19 @@
 
 import sys
 
+from fastimport._core.patching.module_internals import file_of
 from fastimport._core.shutdown.harmless import (
     HARMLESS_CAPSULES,
     HARMLESS_STATES,
     HARMLESS_TYPES,
-    HIDDEN_ATTRIBUTES,
 )
-from fastimport._core.shutdown.inspection import is_listed, name_of_class, native_attribute
+from fastimport._core.shutdown.inspection import is_listed, name_of_class
 from fastimport._core.system.heap import (
     capsule_destructor,
     class_attribute,
+    native_attribute,
     state_destructor,
-    type_destructor,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
 
 
 def unknown_destructor(what: str) -> str:
@@ -69,7 +64,8 @@ def check_pybind11_object(instance: object, native: type) -> str | None:
     kind = type(instance)
     is_enum = class_attribute(kind, "__entries") is not None
     name = name_of_class(kind)
-    if is_enum or is_listed(HARMLESS_TYPES, (name.replace(".", "/"), name)):
+    library = file_of(name.rpartition(".")[0])
+    if is_enum or (type(library) is str and is_listed(HARMLESS_TYPES, (library, name))):
         return None
     return unknown_destructor(name)
 
@@ -82,18 +78,19 @@ def check_cffi_library(library: object, native: type) -> str | None:
     return "cffi would unload a library"
 
 
-def check_array(array: object, native: type) -> "str | Iterable[object]":
+def check_array(array: object, native: type) -> str | tuple[object, ...] | memoryview:
     base, dtype = native_attribute(array, native, "base"), native_attribute(array, native, "dtype")
     if base is not None:
         is_pending = native_attribute(array, native, "flags").writebackifcopy
         return "a NumPy array is waiting to be written back" if is_pending else (base, dtype)
     if not dtype.hasobject or dtype.kind == "T":  # That is for strings.
         return (dtype,)
-    if dtype.kind == "O":
-        return native_attribute(array, native, "flat")
-    return "a NumPy array has objects in its records"
+    if dtype.kind == "O" and dtype.metadata is None:
+        return memoryview(native_attribute(array, native, "view")(type=native).ravel("K"))
+    return "a NumPy array has objects in its records or its dtype"
 
 
-def check_hidden_attribute(instance: object, native: type) -> "Iterable[object]":
-    value: Any = native_attribute(instance, native, HIDDEN_ATTRIBUTES[type_destructor(native)[1]])
-    return value.values() if type(value) is type(type.__dict__) else (value,)
+def check_dtype(dtype: object, native: type) -> tuple[object, ...]:
+    metadata = native_attribute(dtype, native, "metadata") or {}
+    fields = native_attribute(dtype, native, "fields") or {}
+    return (*metadata.values(), *fields.values(), native_attribute(dtype, native, "base"))

@@ -2,7 +2,6 @@
 
 import sys
 
-from fastimport._core.parsing import raw_variable
 from fastimport._core.patching.module_internals import private_copy
 from fastimport._core.system.heap import (
     is_audited,
@@ -10,7 +9,7 @@ from fastimport._core.system.heap import (
     is_traced,
     writable_descriptors,
 )
-from fastimport._core.system.unpatched import FLAGS, VERSION_INFO, unpatched
+from fastimport._core.system.unpatched import FLAGS, VERSION_INFO, posix, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,36 +40,35 @@ class Descriptors:
 
 
 def open_for_writing(descriptor: int) -> str:
-    return f"{unpatched.readlink(f'/proc/self/fd/{descriptor}')} is open for writing"
+    target = unpatched.readlink(f"/proc/self/fd/{descriptor}")
+    kinds = {"pipe": "a pipe", "socket": "a socket", "anon_inode": "an event loop's descriptor"}
+    return f"{kinds.get(target.partition(':')[0], target)} is open for writing"
 
 
-def reason_in_threads(gc: "Any") -> str | None:
-    """Ask what cannot wait for the teardown's first collection."""
+def reason_among_onlookers() -> str | None:
+    """Ask this first, since they would notice the other questions."""
     if not is_only_thread():
         return "another thread or interpreter is still running"
-    return None if gc.isenabled() else "the program has disabled the collector"
+    if is_audited():
+        return "there is an audit hook"
+    tools = [number for number in range(MONITORING_TOOLS) if unpatched.get_tool(number) is not None]
+    return "a tracer or profiler is active" if tools or is_traced() else None
+
+
+def reason_in_collector(gc: "Any") -> str | None:
+    if not gc.isenabled():
+        return "the program has disabled the collector"
+    return "the collector has callbacks or debug flags" if gc.callbacks or gc.get_debug() else None
 
 
 def reason_in_process(gc: "Any") -> str | None:
-    """Ask about audit hooks first, since they would hear the other questions."""
-    return watcher(gc) or descriptors.reason() or embedding()
-
-
-def watcher(gc: "Any") -> str | None:
-    if is_audited():
-        return "there is an audit hook"
-    tools = [unpatched.get_tool(number) is not None for number in range(MONITORING_TOOLS)]
-    if is_traced() or True in tools:
-        return "a tracer or profiler is active"
-    if gc.callbacks or gc.get_debug():
-        return "the collector has callbacks or debug flags"
     if gc.get_freeze_count() > INTERPRETERS_FROZEN:  # The walk would not see those objects.
         return "the program has called gc.freeze()"
-    if FLAGS.verbose or FLAGS.dev_mode or raw_variable("PYTHONMALLOCSTATS"):
+    if FLAGS.verbose or FLAGS.dev_mode or b"PYTHONMALLOCSTATS" in posix.environ:
         return "Python was asked to report on its teardown"
     if shows_resource_warnings(filters_in_force()):
         return "ResourceWarning is shown"
-    return None
+    return descriptors.reason() or reason_in_executable()
 
 
 def filters_in_force() -> object:
@@ -98,7 +96,7 @@ def shows_resource_warnings(filters: object) -> bool:
     return True
 
 
-def embedding() -> str | None:
+def reason_in_executable() -> str | None:
     """Another program may go on after Py_FinalizeEx(), and need the memory or start Python anew."""
     name = unpatched.readlink("/proc/self/exe").rpartition("/")[2]
     return None if name.rstrip("0123456789.") == "python" else f"Python is embedded in {name}"

@@ -8,7 +8,12 @@ import builtins
 import sys
 
 from fastimport._core.patching.module_internals import private_copy
-from fastimport._core.shutdown.process import descriptors, reason_in_process, reason_in_threads
+from fastimport._core.shutdown.process import (
+    descriptors,
+    reason_among_onlookers,
+    reason_in_collector,
+    reason_in_process,
+)
 from fastimport._core.shutdown.verdicts import reason_in_heap
 from fastimport._core.state import Feature, active, state
 from fastimport._core.system.heap import CAN_WALK_HEAP, is_called_by_python
@@ -64,12 +69,12 @@ class ShortExit(Feature):
         reason = self.reason_in_settings()
         if reason is None and is_called_by_python():
             reason = "the program ran the exit handlers itself"
-        if reason is None:
+        if reason is None and active.fast_exit:
             self.gc = private_copy("gc")
-            if active.fast_exit:
-                self.gc.enable()
-            else:
-                reason = reason_in_threads(self.gc)
+            self.gc.enable()
+        elif reason is None and (reason := reason_among_onlookers()) is None:
+            self.gc = private_copy("gc")
+            reason = reason_in_collector(self.gc)
         if reason is None:
             self.gc.callbacks.append(self)
         elif self.report is not None:
@@ -80,18 +85,13 @@ class ShortExit(Feature):
         if details["generation"] < 2 or not unpatched.is_finalizing() or is_called_by_python():
             return
         self.gc.callbacks[:] = [each for each in self.gc.callbacks if each is not self]
-        reason = self.reason_in_settings() or (None if active.fast_exit else look(self.gc))
+        reason = self.reason_in_settings() or (None if active.fast_exit else teardown_reason())
         if self.report is not None:
             self.report(reason)
         if reason is None:
+            if active.fast_exit:
+                flush_original_streams()
             skip_teardown(self.gc)
-
-
-def look(gc: "Any") -> str | None:
-    try:
-        return reason_in_process(gc) or reason_in_heap(gc)
-    except Exception as error:
-        return f"the check failed with {type(error).__name__}"
 
 
 def teardown_reason() -> str | None:
@@ -99,17 +99,26 @@ def teardown_reason() -> str | None:
     if not CAN_WALK_HEAP:
         return CANNOT_WALK
     descriptors.note_inherited()
-    gc = private_copy("gc")
-    return reason_in_threads(gc) or look(gc)
+    try:
+        if reason := reason_among_onlookers():
+            return reason
+        gc = private_copy("gc")
+        return reason_in_collector(gc) or reason_in_process(gc) or reason_in_heap(gc)
+    except Exception as error:
+        return f"the check failed with {type(error).__name__}"
 
 
-def skip_teardown(gc: "Any") -> None:
-    """Leave the interpreter no module to take apart, and the collector nothing to scan."""
+def flush_original_streams() -> None:
+    """If the program has replaced them, only the teardown would flush them."""
     for stream in sys.__dict__.get("__stdout__"), sys.__dict__.get("__stderr__"):
         try:
             stream.flush()  # type: ignore[union-attr]
         except Exception:
             pass  # It is closed or missing, or the interpreter has just reported this.
+
+
+def skip_teardown(gc: "Any") -> None:
+    """Leave the interpreter no module to take apart, and the collector nothing to scan."""
     kept: list[object] = [MODULES.copy(), sys.__dict__.copy(), builtins.__dict__.copy()]
     kept.append(kept)  # A cycle is never freed once it is frozen.
     MODULES.clear()

@@ -11,15 +11,14 @@ from fastimport._core.shutdown.inspection import (
     is_idle,
     is_inherited,
     name_of_class,
-    native_attribute,
 )
 from fastimport._core.shutdown.process import (
     filters_last_used,
     open_for_writing,
     shows_resource_warnings,
 )
-from fastimport._core.system.heap import class_attribute
-from fastimport._core.system.unpatched import FLAGS
+from fastimport._core.system.heap import class_attribute, native_attribute
+from fastimport._core.system.unpatched import FLAGS, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,16 +30,21 @@ FileIO, TextIOWrapper = _io.FileIO, _io.TextIOWrapper
 BUFFERED = (_io.BufferedReader, _io.BufferedWriter, _io.BufferedRandom)
 INNERMOST = (FileIO, _io.BytesIO, _io.StringIO, IOBase)
 
+owned_descriptors: set[int] = set()  # those that the files seen in this walk would close
+
 
 def layers_of(stream: object) -> "list[tuple[Any, Any]] | None":
     """Return a stream and those that it wraps, each with the class of io that it derives from.
 
+    The last has another class than those in INNERMOST if it is known to be closed or detached.
     None means that asking whether it is closed would run other code than io's.
     """
-    layers = []
+    layers: list[tuple[Any, Any]] = []
     while stream is not None:  # A detached stream wraps None, or refuses to say.
         kind = type(stream)
         closed = class_attribute(kind, "closed")
+        if type(closed) is property and is_idle(stream, closed):
+            return [*layers, (stream, None)]
         if type(closed) is not GetSetDescriptor or not has_plain_attributes(kind):
             return None
         owner = closed.__objclass__  # type: ignore[attr-defined]
@@ -58,25 +62,26 @@ def layers_of(stream: object) -> "list[tuple[Any, Any]] | None":
 
 def is_unaltered(layers: "list[tuple[Any, Any]]") -> bool:
     """Say whether closing these would run only io's code."""
-    names = ["close", "flush"]
-    for stream, _ in layers:
-        kind = type(stream)
-        for name in names:
-            if type(class_attribute(kind, name)) is not MethodDescriptor or not is_inherited(
-                stream, name
-            ):
-                return False
-        if type(class_attribute(kind, "__setattr__")) is not SlotWrapper:  # It is told _finalizing.
+    for stream, owner in layers[1:]:
+        if (
+            type(stream) is not owner
+            or owner is IOBase
+            or stream.__dict__.keys() - {"mode", "name"}
+        ):
             return False
-        names = ["close", "flush", "write", "seek"]  # The layer above may flush into it.
-    return True
+    stream = layers[0][0]
+    for name in ("close", "flush"):
+        is_native = type(class_attribute(type(stream), name)) is MethodDescriptor
+        if not (is_native and is_inherited(stream, name)):
+            return False
+    return type(class_attribute(type(stream), "__setattr__")) is SlotWrapper  # for _finalizing
 
 
 def is_flushed_standard_stream(stream: object) -> bool:
     for name in ("stdout", "stderr"):
         standard: Any = sys.__dict__.get(name)
         layers = layers_of(standard) or []
-        if True in [stream is each for each, _ in layers] and is_unaltered(layers):
+        if id(stream) in [id(each) for each, _ in layers] and is_unaltered(layers):
             try:
                 standard.flush()  # If the interpreter's flush has failed, closing would report it.
             except (OSError, RuntimeError):
@@ -86,8 +91,6 @@ def is_flushed_standard_stream(stream: object) -> bool:
 
 
 def check_stream(stream: object, native: type) -> str | None:
-    if is_idle(stream, class_attribute(type(stream), "closed")):
-        return None
     layers = layers_of(stream)
     if layers is not None:
         innermost, owner = layers[-1]
@@ -95,14 +98,27 @@ def check_stream(stream: object, native: type) -> str | None:
             return None
     if layers is None or not is_unaltered(layers):
         return f"a file object ({name_of_class(type(stream))}) may be open"
-    if owner is not FileIO:
+    return check_open_file(stream, innermost) if owner is FileIO else None
+
+
+def check_open_file(stream: object, raw: object) -> str | None:
+    descriptor = native_attribute(raw, FileIO, "fileno")()
+    is_owner = native_attribute(raw, FileIO, "closefd")
+    if native_attribute(raw, FileIO, "writable")():
+        if is_owner or descriptor not in (1, 2):
+            return open_for_writing(descriptor)
+        if not is_flushed_standard_stream(stream):
+            name = "sys.stdout" if descriptor == 1 else "sys.stderr"
+            return f"{name} has been replaced or wrapped again, or cannot be flushed"
+    if not is_owner or stream is not raw:
         return None
-    is_writable = native_attribute(innermost, FileIO, "writable")()
-    owns_descriptor = native_attribute(innermost, FileIO, "closefd")
-    if is_writable and (owns_descriptor or not is_flushed_standard_stream(stream)):
-        return open_for_writing(native_attribute(innermost, FileIO, "fileno")())
-    if owns_descriptor and (
-        getattr(FLAGS, "context_aware_warnings", 0) or shows_resource_warnings(filters_last_used())
-    ):
+    try:
+        unpatched.fstat(descriptor)
+    except OSError:
+        owned_descriptors.add(descriptor)
+    if descriptor in owned_descriptors:
+        return f"descriptor {descriptor} would be closed twice"
+    owned_descriptors.add(descriptor)
+    if getattr(FLAGS, "context_aware_warnings", 0) or shows_resource_warnings(filters_last_used()):
         return "a file is open, and ResourceWarning may be shown"
     return None

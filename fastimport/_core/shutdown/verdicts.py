@@ -6,6 +6,7 @@ from fastimport._core.shutdown.generators import (
     check_async_generator,
     check_coroutine,
     check_generator,
+    idle_places,
 )
 from fastimport._core.shutdown.harmless import HARMLESS_TYPES, HIDDEN_ATTRIBUTES
 from fastimport._core.shutdown.inspection import (
@@ -13,22 +14,26 @@ from fastimport._core.shutdown.inspection import (
     is_listed,
     is_pythons,
     name_of_class,
-    native_attribute,
 )
 from fastimport._core.shutdown.natives import (
     check_array,
     check_capsule,
     check_cffi_library,
     check_connection,
+    check_dtype,
     check_future,
-    check_hidden_attribute,
     check_module,
     check_pybind11_object,
     check_socket,
     check_unknown,
 )
-from fastimport._core.shutdown.streams import IOBase, check_stream
-from fastimport._core.system.heap import class_attribute, type_destructor, walk_heap
+from fastimport._core.shutdown.streams import IOBase, check_stream, owned_descriptors
+from fastimport._core.system.heap import (
+    class_attribute,
+    native_attribute,
+    type_destructor,
+    walk_heap,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,10 +54,13 @@ CHECKS: "dict[str, Check]" = {
     "sqlite3.Connection": check_connection,
     "_cffi_backend.Lib": check_cffi_library,
     "numpy.ndarray": check_array,
+    "numpy.dtype": check_dtype,
 }
 
 
 def reason_in_heap(gc: "Any") -> str | None:
+    owned_descriptors.clear()
+    idle_places.clear()
     return walk_heap(judge, ModuleSpec, gc.get_objects)
 
 
@@ -74,7 +82,7 @@ def check_for(native: type) -> "Check | None":
     if name.startswith("weakref."):
         return check_weak_reference
     if name in HIDDEN_ATTRIBUTES:
-        return check_hidden_attribute
+        return class_attribute(native, HIDDEN_ATTRIBUTES[name])
     return check_stream if issubclass(native, IOBase) else CHECKS.get(name)
 
 

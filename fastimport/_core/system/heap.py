@@ -7,12 +7,12 @@ from fastimport._core.system.unpatched import unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
     from typing import Any
 
     # Takes an object and the base whose code destroys it. Returns why it needs the teardown, or
-    # else what it holds that the collector cannot see.
-    Check = Callable[[Any, type], str | Iterable[object] | None]
+    # else what it owns out of the collector's sight, in a tuple or as a flat buffer of pointers.
+    Check = Callable[[Any, type], str | tuple[object, ...] | memoryview | None]
     # The library that has the code, or "" for the interpreter, and the name of what it destroys.
     Destructor = tuple[str, str]
 
@@ -36,7 +36,8 @@ def walk_heap(
     """Check every object, and return the first reason that a check gives.
 
     *judge* gets a type, the base whose code destroys its instances, and whether it has a finalizer.
-    It returns the check for those instances, or None if all of them are harmless.
+    It returns the check for those instances, or None if all of them are harmless. If they are
+    harmless but for one hidden attribute, it can return that attribute's native descriptor.
     """
     raise NotImplementedError
 
@@ -66,6 +67,11 @@ def writable_descriptors() -> list[tuple[int, int, int, int]] | None:
 
 def class_attribute(kind: type, name: str) -> "Any":
     """Return what the class or a base holds under this name, or None. No descriptor is called."""
+    raise NotImplementedError
+
+
+def native_attribute(instance: object, kind: type, name: str) -> "Any":
+    """Return the attribute as the native class *kind* gives it, whatever a subclass says."""
     raise NotImplementedError
 
 

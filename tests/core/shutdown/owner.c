@@ -27,7 +27,7 @@ static PyTypeObject types[] = {
 };
 
 static void capsule_destructor(PyObject *capsule) { say("capsule destructor\n"); }
-static PyObject *capsule(PyObject *self, PyObject *unused) { return PyCapsule_New(types, "owner.CAPI", capsule_destructor); }
+static PyObject *capsule(PyObject *self, PyObject *unused) { return PyCapsule_New(types, NULL, capsule_destructor); }
 
 static void free_state(void *module) { say("module state\n"); }
 static PyModuleDef with_state = {PyModuleDef_HEAD_INIT, "stateful", NULL, 8, .m_free = free_state};

@@ -1,7 +1,6 @@
 """The table of harmless things lets them through, and their harmful states and relatives not."""
 
 import re
-import sys
 
 import pytest
 
@@ -43,7 +42,7 @@ STANDARD_LIBRARY = """
 
 # A program that leaves something open, the line that closes it, and the reason until then.
 CLOSABLE = {
-    "socket": ("import socket; it = socket.socket()", "it.close()", "socket:"),
+    "socket": ("import socket; it = socket.socket()", "it.close()", "a socket is open"),
     "sqlite file": (
         "import sqlite3; it = sqlite3.connect('db'); it.execute('pragma journal_mode=wal')\n"
         "cursor = it.execute('create table t(a)')",
@@ -57,6 +56,17 @@ CLOSABLE = {
         "ZipFile has",
     ),
     "gzip": ("import gzip; it = gzip.open(_io.BytesIO())", "it.close()", "zip"),
+    "gzip text": ("import gzip; it = gzip.open(_io.BytesIO(), 'rt')", "it.close()", "full"),
+    "bz2": ("import bz2; it = bz2.open(_io.BytesIO(), 'wt')", "it.close()", "may be open"),
+    "lzma": ("import lzma; it = lzma.open(_io.BytesIO(), 'w')", "it.close()", "may be open"),
+    "temporary": ("import tempfile; it = tempfile.NamedTemporaryFile()", "it.close()", "writing"),
+    "selector": ("import select; it = select.epoll()", "it.close()", "event loop's descriptor"),
+    "map": (
+        "import mmap\nwith open('map', 'wb+') as file:\n"
+        "    file.truncate(8); it = mmap.mmap(file.fileno(), 8); it[0] = 1",
+        "it.close()",
+        "/map is open for writing",
+    ),
     "process": ("import subprocess; it = subprocess.Popen('true')", "it.wait()", "Popen has"),
     "loop": ("import asyncio; it = asyncio.new_event_loop()", "it.close()", "is open for writing"),
     "future": (
@@ -85,9 +95,6 @@ CLOSABLE = {
         "(",
     ),
 }
-if sys.version_info >= (3, 12):
-    program = "import tempfile; it = tempfile.NamedTemporaryFile()"
-    CLOSABLE["temporary file"] = (program, "it.close()", "is open for writing")
 
 
 def test_standard_library(ending):
@@ -120,6 +127,7 @@ def test_known_finalizer_is_not_trusted_once_its_method_is_replaced(ending, chan
         "numpy.array([[0, {}]])[:, :1].T",
         "numpy.array([(0, {})], 'i4, O')",
         "numpy.array([(0, {})], 'i4, O')[0]",
+        "numpy.dtype(([(({}, 'titled'), 'f8')], 2))",
         "numpy.zeros(1, numpy.dtype('f8', metadata=dict(key={})))",
         "(lambda array: array.fill(dict(cycle=array, item={})) or array)(numpy.empty(2, object))",
     ],
@@ -128,11 +136,6 @@ def test_what_numpy_hides_is_found(ending, holder):
     assert ending(f"import numpy; kept = {holder.format('owner.Owner()')}").startswith("full")
     harmless_ending = ending(f"import numpy; kept = {holder.format('None')}")
     assert harmless_ending == "fast" or "objects in its records" in harmless_ending
-
-
-def test_memory_map_is_not_listed(ending):
-    program = "import mmap, numpy; kept = numpy.frombuffer(mmap.mmap(-1, 8))"
-    assert "mmap.mmap" in ending(program)
 
 
 @pytest.mark.parametrize("table", ["HARMLESS_TYPES", "HARMLESS_CAPSULES", "HARMLESS_STATES"])

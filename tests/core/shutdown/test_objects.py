@@ -1,6 +1,7 @@
 """Whatever the teardown would run must be found, wherever the program keeps it."""
 
 import os
+import shutil
 
 import hypothesis
 import pytest
@@ -46,6 +47,11 @@ def test_harmless_things_take_the_short_way_in_each_place(ending):
         ("kept = owner.Cleared(); kept.append(kept)", "owner.Cleared"),
         ("owner.keep_in_thread(owner.Owner())", "owner.Owner"),
         ("kept = _io.BytesIO(); kept.close = say", "BytesIO) may be open"),
+        ("it = open('main.py'); kept = open(it.fileno())", "would be closed twice"),
+        ("kept = open('main.py'); os.close(kept.fileno())", "would be closed twice"),
+        ("it = _io.BytesIO(b'data'); kept = it.getbuffer()", "_BytesIOBuffer"),
+        ("raw = type('Raw', (_io._RawIOBase,), dict(writable=lambda self: True))()\n"
+         "kept = written(_io.BufferedWriter(raw), b'data')", "BufferedWriter) may be open"),
         ("sys.stdout.close = say", "TextIOWrapper) may be open"),
         ("import datetime as d; kept = d.time(tzinfo=owner.zone(d.tzinfo)())", "owner.Zone"),
         ("import weakref; kept = Box(); weakref.finalize._registered_with_atexit = True; "
@@ -56,6 +62,11 @@ def test_harmless_things_take_the_short_way_in_each_place(ending):
 )  # fmt: skip
 def test_rarer_hazards(ending, program, reason):
     assert reason in ending(program)
+
+
+def test_directory_that_is_named_after_a_package_is_not_trusted(ending, root):
+    ending.library = shutil.copytree(ending.library, root / "matplotlib")
+    assert "a capsule" in ending.needs_teardown("kept = owner.capsule()")
 
 
 def test_walk_runs_no_code_of_the_programs(ending):
@@ -86,11 +97,20 @@ def test_walk_runs_no_code_of_the_programs(ending):
         "kept = 0\nfor _ in range(200): kept = (kept, kept)",
         "kept = 0\nfor _ in range(300_000): kept = (kept,)",
         "shared = tuple(range(100_000)); kept = [[shared] for _ in range(100_000)]",
+        "kept = tuple(tuple((n, m) for m in range(2000)) for n in range(100))",
     ],
-    ids=["doubling", "deep", "shared"],
+    ids=["doubling", "deep", "shared", "wide"],
 )
 def test_untracked_containers_are_walked_in_linear_time(ending, program):
     assert ending(program + UNTRACK) == "fast"
+
+
+def test_hazard_is_found_at_the_far_end_of_large_containers(ending):
+    program = """
+        rows = [tuple((n, m) for m in range(2000)) for n in range(50)]
+        kept = tuple([*rows, tuple([*rows[0], deeply(owner.Owner())])]); del rows
+    """
+    assert "owner.Owner" in ending(program + "    " + UNTRACK.strip())
 
 
 def held_in(thing, places):

@@ -92,6 +92,8 @@ def test_fallback_takes_the_full_teardown(ending):
         ("atexit.register(print, 'handler'); atexit.register(lambda: 1 / 0)", 0),
         ("import threading; threading.Timer(0.05, print, ['thread']).start()", 0),
         ("import weakref; kept = Box(); weakref.finalize(kept, say)", 0),
+        ("class Log:\n def flush(self): say()\nsys.stdout = sys.__stdout__ = Log()", 0),
+        ("os.environ = None; sys.modules.clear()", 0),
         ("if os.fork(): os.wait()", 0),
     ],
 )
@@ -154,18 +156,18 @@ def test_program_lives_on_after_handling_exit_by_hand(python, call, setting):
         ("kept = open('main.py')", ["-Wdefault"], "ResourceWarning is shown"),
         ("kept = open('main.py')", ["-Xdev"], "asked to report"),
         ("import warnings; warnings.resetwarnings(); kept = open('main.py')", [], "Resource"),
-        ("gc.callbacks.append(lambda phase, info, say=say: say(phase))\n"
+        ("gc.callbacks.append(lambda phase, info, say=say: say(f'{len(gc.callbacks)}'))\n"
          "gc.set_threshold(10**6)", [], "the collector has callbacks"),
         ("sys.addaudithook(lambda event, _, say=say: say(event))", [], "an audit hook"),
         ("kept = in_cycle(None); kept.cycle = Loud(); gc.freeze()", [], "gc.freeze()"),
         ("gc.disable()", [], "disabled the collector"),
-        ("sys.setprofile(lambda *_: None)", [], "a tracer or profiler"),
+        ("sys.setprofile(lambda frame, *_: say(frame.f_code.co_name))", [], "a tracer or profiler"),
         ("sys.settrace(lambda *_: None)", [], "a tracer or profiler"),
         ("import time; _thread.start_new_thread(time.sleep, (99,)); time.sleep(0.05)", [],
          "another thread"),
         ("kept = os.open('raw', os.O_WRONLY | os.O_CREAT)", [], "/raw is open for writing"),
         ("owner.open_in_c()", [], "/from-c is open for writing"),
-        ("sys.stdout = _io.StringIO(); sys.__stdout__.write('text')", [], "is open for writing"),
+        ("sys.stdout = _io.StringIO(); sys.__stdout__.write('text')", [], "been replaced"),
     ],
 )  # fmt: skip
 def test_reasons_in_the_process(ending, program, flags, reason):
