@@ -160,6 +160,19 @@ borrow_attribute(PyObject *descriptor, PyObject *object)
     return value;
 }
 
+/* Say whether this is a short tuple of text and numbers, of which a heap can have millions. */
+static inline int
+is_plain_row(PyObject *object)
+{
+    int is_plain = PyTuple_CheckExact(object) && PyTuple_GET_SIZE(object) <= 8;
+    for (Py_ssize_t i = 0; is_plain && i < PyTuple_GET_SIZE(object); i++) {
+        PyObject *item = PyTuple_GET_ITEM(object, i);
+        is_plain = item == Py_None || PyUnicode_CheckExact(item) || PyLong_CheckExact(item)
+                   || PyFloat_CheckExact(item);
+    }
+    return is_plain;
+}
+
 /* Have a referent examined, unless the collector lists it or there is nothing to it. */
 static inline int
 sift(Walk *walk, PyObject *object)
@@ -169,7 +182,7 @@ sift(Walk *walk, PyObject *object)
     }
     if (PyType_IS_GC(Py_TYPE(object))) {
         /* A static type claims to be a container, but is none, and is never destroyed. */
-        if (PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object)) {
+        if (PyObject_GC_IsTracked(object) || !PyObject_IS_GC(object) || is_plain_row(object)) {
             return 0;
         }
     }
