@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make lint
-        if: matrix.python == '3.11'
+        if: matrix.python == '3.15'
       - run: make test test-slow
 
   wheels:
