@@ -7,7 +7,7 @@
 
 #define STOP 1
 #define QUEUE_LENGTH 32
-/* Only amid a container with more items than this is Python code called. Ours changes no such. */
+/* Checks are called amid a container only if it is larger than this, since they change small dicts. */
 #define MANY_ITEMS 1024
 /* Each region of memory gets a bitmap of the untracked objects that have been met in it. */
 #define REGION_SIZE ((uintptr_t)1 << 20)

@@ -112,13 +112,15 @@ EXIT_SUITES += ["multiprocessing_fork", "multiprocessing_spawn"]
 @pytest.mark.skipif("EXIT_SUITES" not in os.environ, reason="`make suites` runs these long ones")
 @pytest.mark.parametrize("name", EXIT_SUITES)
 def test_outcomes_equal_stock_where_children_exit_the_short_way(run_suite, name):
+    if importlib.util.find_spec(f"test.test_{name}") is None:
+        pytest.skip("this Python's test package lacks the suite")
     [stock], [ours] = run_suite(f"test_{name}", "stock"), run_suite(f"test_{name}", "exits")
     new = [text for name, text in ours["details"].items() if name not in stock["details"]]
     assert ours["outcomes"] == stock["outcomes"], "\n".join(new)
     assert list(stock["outcomes"].values()).count("passed") > len(stock["outcomes"]) / 3
     short, full = map(ours["exits"].count, "10")
     print(len(ours["outcomes"]), "tests,", short, "short exits and", full, "full ones")
-    assert short or name in ("finalization", "io", "tempfile", "weakref")  # These need teardowns.
+    assert short > 0
 
 
 # Each suite compiles these kinds of thing as it is imported, or as its tests import.

@@ -20,9 +20,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 WEAK_METHOD = "weakref:WeakMethod.__new__.<locals>."
-cleared_callbacks: set[tuple[int, str]] = (
-    set()
-)  # builtins, by their name and the type of their self
+# Builtins that were found harmless, by the id of the type of their __self__ and by their name.
+cleared_callbacks: set[tuple[int, str]] = set()
 
 
 def check_weak_reference(reference: object, native: type) -> str | None:
@@ -39,12 +38,9 @@ def harmful_callback(callback: "Any", depth: int) -> str | None:
     if kind is FunctionType:
         origin = origin_of(callback)
         if origin.startswith(WEAK_METHOD) and depth < 4:
-            inner = callback.__closure__[callback.__code__.co_freevars.index("callback")]
-            return (
-                None
-                if inner.cell_contents is None
-                else harmful_callback(inner.cell_contents, depth + 1)
-            )
+            cell = callback.__closure__[callback.__code__.co_freevars.index("callback")]
+            inner = cell.cell_contents
+            return None if inner is None else harmful_callback(inner, depth + 1)
         return None if origin in HARMLESS_PYTHON_CALLBACKS else origin or "of a function"
     library, name = type_destructor(kind)
     if not library and name in ("method", "functools.partial") and depth < 4:
