@@ -9,6 +9,7 @@ import pytest
 
 from fastimport.cli.compare import speedup
 from tests.support import layouts
+from tests.support.compiling import needs_libpython
 from tests.support.venvs import Venv, run
 
 native_only = pytest.mark.parametrize("implementation", ["native"])
@@ -154,6 +155,7 @@ def test_help_and_remedies(venv, words, expected):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("objdump"), reason="PyInstaller needs binutils")
+@needs_libpython
 def test_pyinstaller_takes_the_extension(root):
     program = (
         "import fastimport as f; f.enable(cache='c'); print(f.implementation(), f.is_enabled())"

@@ -1,5 +1,7 @@
 """Installing into a new venv, in each of the ways that people do."""
 
+import fcntl
+import os
 import shutil
 import sys
 
@@ -30,17 +32,14 @@ def installer(tool, venv, action, *arguments, **settings):
 
 @pytest.fixture(scope="module")
 def dist(checkout, tmp_path_factory):
-    """An sdist, and a wheel built from it."""
-    directory = tmp_path_factory.mktemp("dist")
-    run(
-        sys.executable,
-        "-m",
-        "build",
-        "--outdir",
-        directory,
-        checkout,
-        env=clean_environment(**QUICK),
-    )
+    """An sdist, and a wheel built from it. The first of xdist's workers builds them for all."""
+    base = tmp_path_factory.getbasetemp()
+    directory = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "dist"
+    with open(directory.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not list(directory.glob("*.whl")):
+            build = ["-m", "build", "--outdir", directory, checkout]
+            run(sys.executable, *build, env=clean_environment(**QUICK))
     return directory
 
 

@@ -4,16 +4,15 @@ import errno
 import gc
 import os
 import sys
-import sysconfig
 import tracemalloc
 import weakref
 from importlib.machinery import PathFinder
-from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from tests.support import faults, layouts
+from tests.support.compiling import compile_embedder, needs_libpython
 from tests.support.implementations import fresh_import_system
 from tests.support.venvs import run
 
@@ -232,15 +231,9 @@ int main(int count, char **arguments) {
 """
 
 
+@needs_libpython
 def test_interpreter_initialised_again(venv, root):
-    libraries = Path(sys.base_prefix).glob(
-        f"lib/libpython{sysconfig.get_config_var('LDVERSION')}.so"
-    )
-    if not (library := next(libraries, None)):
-        pytest.skip("needs a shared libpython")
-    layouts.write(root, {"embed.c": EMBEDDER})
-    linking = [library, f"-Wl,-rpath,{library.parent}"]
-    run("cc", "-I", sysconfig.get_path("include"), "embed.c", *linking, "-o", "embed")
+    compile_embedder(EMBEDDER, root / "embed")
     program = "import fastimport as f; f.enable(); import colorsys; print(f.stats().lookups > 0)"
     environment = venv.environment(PYTHONHOME=sys.base_prefix, PYTHONPATH=venv.packages)
     assert run("./embed", program, env=environment).stdout == "True\n" * 3

@@ -4,13 +4,12 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from tests.support import layouts, venvs
+from tests.support import layouts
 from tests.support.implementations import clean_environment
 
 needs_walk = pytest.mark.skipif(
@@ -149,13 +148,6 @@ PLACES = {
     "module": "in_module({})",
     "sys": "setattr(sys, f'kept{{len(vars(sys))}}', {})",
 }
-
-
-def compile_c(source, output, *options):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    venvs.run("cc", f"-I{sysconfig.get_path('include')}", source, "-o", output, *options)
-    return output
 
 
 class Endings:

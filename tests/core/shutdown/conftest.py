@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.endings import Endings, compile_c
+from tests.support.compiling import compile_c
+from tests.support.endings import Endings
 
 
 @pytest.fixture(scope="session")

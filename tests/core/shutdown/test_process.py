@@ -1,6 +1,5 @@
 """When the decision is made, who can forbid the short exit, and what still happens after it."""
 
-import os
 import signal
 import sys
 import sysconfig
@@ -8,7 +7,8 @@ import sysconfig
 import pytest
 
 from tests.support import venvs
-from tests.support.endings import compile_c, needs_walk
+from tests.support.compiling import compile_embedder, needs_libpython
+from tests.support.endings import needs_walk
 from tests.support.implementations import clean_environment
 
 # A callback that passes for a harmless one, and so shows whether the teardown took place.
@@ -227,13 +227,9 @@ int main(int count, char **words) { Py_BytesMain(count, words); return puts("on"
 
 
 @needs_walk
-def test_embedded_interpreter_takes_the_full_teardown(ending, root):
-    directory, version = map(sysconfig.get_config_var, ("LIBDIR", "LDVERSION"))
-    if not os.path.exists(f"{directory}/libpython{version}.so"):
-        pytest.skip("needs libpython")
-    (root / "host.c").write_text(EMBEDDER)
-    linking = f"-L{directory}", f"-lpython{version}", f"-Wl,-rpath,{directory}"
-    host = compile_c(root / "host.c", root / "host", *linking)
+@needs_libpython
+def test_embedded_interpreter_takes_the_full_teardown(root):
+    host = compile_embedder(EMBEDDER, root / "host")
     packages = sysconfig.get_path("platlib")
     program = f"import sys; sys.path.append({packages!r}); import fastimport; fastimport.enable()"
     environment = clean_environment(PYTHONHOME=sys.base_prefix, FASTIMPORT_STATS="1")
