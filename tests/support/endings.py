@@ -71,8 +71,9 @@ def in_traceback(item):
     try: raise ValueError
     except ValueError as error: return error.__traceback__
 def in_cache(item):
-    cache = __import__("_functools")._lru_cache_wrapper(lambda key: 0, 8, False, tuple)
-    cache(item if type(item).__hash__ else boxed(item)); return cache
+    items = [item]
+    cache = __import__("_functools")._lru_cache_wrapper(lambda key: items.pop(), 8, False, tuple)
+    cache(0); return cache
 def in_context(item):
     variables = __import__("_contextvars"); context = variables.Context()
     context.run(variables.ContextVar("v").set, item); return context
