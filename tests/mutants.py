@@ -116,7 +116,7 @@ MUTANTS = {
         "entry[:12] == FORMAT + checksum(key, body)",
         "entry[:4] == FORMAT",
     ),
-    "overlook what code holds": ("csrc/heap.c", "type != &PyCode_Type && ", ""),
+    "overlook what code holds": ("csrc/heap.c", "(!PyCode_Check(object))", "(1)"),
     "overlook tp_clear": ("csrc/heap.c", "|| type->tp_clear == NULL", "|| 1"),
     "overlook audit hooks": ("csrc/introspection.c", "return failed;", "return 0;"),
     "take any generator for idle": (
