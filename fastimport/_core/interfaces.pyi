@@ -25,11 +25,8 @@ class Pack(Protocol):
     def package_listing(self, path: str) -> Listing | None:
         """List a package that is not frozen, if that is cheaper than probing for its __init__."""
 
-    def confirm(self, listing: Listing) -> bool:
-        """Say whether a provisional listing holds. If not, it expires. A recorder makes none."""
-
-    def search_ended(self, fullname: str, path: Any, spec: ModuleSpec) -> bool:
-        """Hear of a search's result, and say whether the search must be repeated."""
+    def search_ended(self, fullname: str, path: Any, spec: ModuleSpec) -> None:
+        """Hear of a search's result."""
 
     def storage_behind(self, cache: Any) -> Any:
         """Return where regular expressions and the like are kept. Only the cache asks this."""

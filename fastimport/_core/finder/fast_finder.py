@@ -27,7 +27,7 @@ from fastimport._core.patching.finder_internals import (
     set_listed,
 )
 from fastimport._core.patching.importlib_names import FileFinder
-from fastimport._core.state import active, state
+from fastimport._core.state import state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, mtime_of
 from fastimport._core.system.unpatched import SEPARATOR, CallRefused, call_unless_refused, unpatched
@@ -91,10 +91,6 @@ def find_in_listing(
     finder: FileFinder, listing: Listing, fullname: str, tail: str
 ) -> "ModuleSpec | None":
     """Apply the rules of FileFinder.find_spec(), in their order."""
-    if listing.provisional and may_find(finder, listing, tail):
-        pack = active.pack
-        if pack is None or not pack.confirm(listing):
-            listing = list_anew(finder, listing.path, mtime_of(listing.path))
     directory = join(listing.path, tail) if tail in listing.names else None
     package = None if directory is None else listing.package(tail)
     if directory is not None:

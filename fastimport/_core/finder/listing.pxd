@@ -10,7 +10,6 @@ cdef FrozenTrees frozen_trees()
 @cython.final
 cdef class Listing:
     cdef public long long generation
-    cdef public bint provisional
     cdef bint frozen, has_filter
     cdef tuple path_and_mtime
     cdef unsigned char prefix_filter[128]

@@ -48,7 +48,6 @@ class Listing:
         self.names = names
         self.generation = state.generation
         self.frozen = frozen = frozen_trees().notice_installation(path, names, sys.path) or frozen
-        self.provisional = False  # It is from the pack, which must confirm it before a hit.
         self.prefix_filter: bytes | bytearray = FULL_FILTER
         self.has_filter = False
         if frozen:

@@ -97,8 +97,8 @@ def get_spec(
         if type(entries) is list or type(entries) is tuple:
             spec = search(fullname, entries if type(entries) is list else list(entries), target)
             pack = active.pack
-            if pack is not None and pack.search_ended(fullname, path, spec):
-                return get_spec(cls, fullname, path, target)
+            if pack is not None:
+                pack.search_ended(fullname, path, spec)
             return spec
     # Any other iterable could notice us reading ahead.
     return search_patch.stock(cls, fullname, path, target)

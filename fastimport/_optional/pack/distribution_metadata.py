@@ -1,6 +1,5 @@
 """Answering importlib.metadata, and its backport, from a pack's sealed directories."""
 
-from fastimport._core.finder.distribution_search import is_metadata_of, without_punctuation
 from fastimport._core.patching.importlib_names import FunctionType, ModuleType
 from fastimport._core.patching.patches import FunctionProxy
 from fastimport._core.state import active, state
@@ -67,14 +66,13 @@ class MetadataMethods:
         return pack if isinstance(pack, ServingPack) and state.enabled and is_plain else None
 
     def sealed_directory(self, path: object) -> PackedDirectory | None:
-        """Return a sealed directory. On a long path, its guard need not have run."""
         pack = self.pack()
         directory = (
             pack.directory(path) if pack is not None and type(path) is str and path else None
         )
         if pack is None or directory is None:
             return None
-        return directory if pack.guard_may_wait(directory) or pack.is_sealed(directory) else None
+        return directory if pack.is_sealed(directory) else None
 
     def our_children(self, entry: "Any") -> object:
         note_if_recording(NOTE_DIRECTORY, entry.root)
@@ -83,12 +81,8 @@ class MetadataMethods:
         return self.stock["children"](entry) if directory is None else directory.names[:]
 
     def our_search(self, entry: "Any", name: "Any") -> object:
-        pack, directory = self.pack(), self.sealed_directory(entry.root)
-        if pack is not None and directory is not None:
-            wanted = without_punctuation(name.name) if name else None
-            holds_it = wanted and any(is_metadata_of(each, wanted) for each in directory.names)
-            if not holds_it or pack.is_sealed(directory):
-                return entry.lookup((id(pack), state.generation)).search(name)  # for the mtime
+        if self.sealed_directory(entry.root) is not None:
+            return entry.lookup((id(active.pack), state.generation)).search(name)  # for the mtime
         return self.stock["search"](entry, name)
 
     def our_has_metadata(self, distribution: "Any") -> object:

@@ -8,7 +8,6 @@ from fastimport._core.parsing import complain, variable
 from fastimport._core.patching.detection import compiler_parts
 from fastimport._core.patching.finder_internals import is_absolute, join
 from fastimport._core.patching.importlib_names import STANDARD_LIBRARY
-from fastimport._core.patching.module_internals import file_of
 from fastimport._core.settings import RECORDING_VARIABLE
 from fastimport._core.system.files import APPEND, with_file, write_all
 from fastimport._core.system.unpatched import (
@@ -41,8 +40,6 @@ NOTE_COMPILED = "compiled"  # a module that had no valid .pyc
 NOTE_METADATA = "metadata"  # a file that importlib.metadata looked for
 NOTE_ENTRY = "entry"  # the key of an entry in the cache
 NOTE_ORIGIN = "origin"  # an entry's key, and a file whose text may show in that entry
-NOTE_MISSING = "missing"  # a name that was not found
-NOTE_SCRIPT = "script"  # the file of __main__
 
 
 def open_recorder() -> "Recorder | None":
@@ -102,16 +99,12 @@ class Recorder:
     def package_listing(self, path: str) -> None:
         self.note(NOTE_DIRECTORY, path)
 
-    def search_ended(self, fullname: str, path: list[object], spec: "ModuleSpec") -> bool:
-        if spec.loader is None and not spec.submodule_search_locations:
-            self.note(NOTE_MISSING, fullname)
-            self.note(NOTE_SCRIPT, file_of("__main__"))
+    def search_ended(self, fullname: str, path: list[object], spec: "ModuleSpec") -> None:
         if "." not in fullname and type(path) in (list, tuple):
             for entry in path:
                 if type(entry) is str:
                     listing = listing_of(sys.path_importer_cache.get(entry or full_path("")))
                     self.note(NOTE_PATH_ENTRY, None if listing is None else listing.path)
-        return False
 
     def storage_behind(self, cache: CacheDirectory) -> EntryStorage:
         return RecordedEntries(self, cache)

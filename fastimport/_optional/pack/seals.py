@@ -15,8 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-FEW_GUARDS = 16  # So few path entries are all compared with the disk at first sight.
-
 
 class SealedContents(PackContents):
     def __init__(self, path: str) -> None:
@@ -49,11 +47,6 @@ class SealedContents(PackContents):
         if "build" in self.index:
             return True
         return self.index["python"] != RELEASE or not has_stamp(entry.path, entry.stamp, False)
-
-    def guard_may_wait(self, directory: PackedDirectory) -> bool:
-        """Say whether a sealed directory may be believed, short of a module, before its guard."""
-        is_long_path = self.index["guards"] > FEW_GUARDS
-        return is_long_path and directory.depth != UNSEALED and directory.entry not in self.broken
 
     def passes_guard(self, entry: PackedDirectory, names: "Iterable[str] | None") -> bool:
         """Compare a path entry's names, which the caller may have just seen, with the recorded."""

@@ -2,17 +2,13 @@
 
 from fastimport._core.finder.listing import NEVER_LISTED, Listing, frozen_trees, read_listing
 from fastimport._core.patching.detection import compiler_parts
-from fastimport._core.patching.finder_internals import count_invalidation
 from fastimport._core.patching.importlib_names import (
     FOLDS_CASE,
     CodeType,
-    ExtensionFileLoader,
-    NamespacePath,
 )
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
-from fastimport._core.system.files import READ, read_ahead, with_file
-from fastimport._core.system.unpatched import SEPARATOR, CallRefused, call_unless_refused, unpatched
+from fastimport._core.system.unpatched import SEPARATOR
 from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
 from fastimport._optional.cache.feature import compiler_obstacle
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
@@ -20,11 +16,6 @@ from fastimport._optional.cache.source import code_from
 from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content, has_stamp
 from fastimport._optional.pack.seals import SealedContents
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-
-MOST_FETCHED = 8 << 20  # Of a larger extension module, little is likely to run.
 PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
 PYTHON_CHANGED = (
     "it sealed the standard library of another build of Python, so that part is checked; "
@@ -44,10 +35,8 @@ def open_pack(path: str) -> "ServingPack":
 class ServingPack(SealedContents):
     def __init__(self, path: str) -> None:
         SealedContents.__init__(self, path)
-        self.provisional: dict[str, Listing] = {}  # of path entries whose guard waits, by path
         self.early: dict[str, Listing | None] = {}  # of packages that have no finder yet, by path
         self.compared = 0  # files that have lost their stamp, and were read to find them unchanged
-        self.broken_at_last_search = 0
 
     def code(self, path: str) -> CodeType | None:
         if compiler_parts.patched():
@@ -81,16 +70,11 @@ class ServingPack(SealedContents):
             return None
         if names is not None and directory.depth == 0:
             self.passes_guard(directory, names)
-        waits = names is None and directory.depth == 0 and self.guard_may_wait(directory)
-        if not (waits or self.is_sealed(directory)):
+        if not self.is_sealed(directory):
             return self.early_listing(path, directory)
         counters.pack_listings += 1
         listing = Listing(path, NEVER_LISTED, set(directory.names), True, set(directory.not_files))
-        listing.provisional = waits
-        if waits:
-            self.provisional[path] = listing
-        else:
-            frozen_trees().add_installed(directory.path, directory.depth)
+        frozen_trees().add_installed(directory.path, directory.depth)
         return listing
 
     def package_listing(self, path: str) -> Listing | None:
@@ -107,48 +91,11 @@ class ServingPack(SealedContents):
         # The recorded stamp is a tick old, so any change alters it.
         return listing if has_stamp(path, directory.stamp, True) else None
 
-    def confirm(self, listing: Listing) -> bool:
-        directory = self.directory(listing.path)
-        sealed = directory is not None and self.is_sealed(directory)
-        if sealed:
-            listing.provisional = False
-            frozen_trees().add_installed(listing.path, 0)
-        else:
-            listing.generation = 0
-        self.provisional.pop(listing.path, None)
-        return sealed
-
-    def search_ended(self, fullname: str, path: object, spec: "ModuleSpec") -> bool:
-        if type(spec.loader) is ExtensionFileLoader:
-            self.fetch_extension(str(spec.origin))
-        if not self.provisional or spec.loader is not None or spec.submodule_search_locations:
-            return False
-        # What is missing may be new in a sealed entry, unless its package is in one place.
-        is_in_one_place = "." in fullname and type(path) is not NamespacePath
-        if is_in_one_place or fullname in self.index["missing"]:
-            return False
-        for listing in self.provisional.copy().values():
-            self.confirm(listing)
-        if self.broken_at_last_search == len(self.broken):
-            return False
-        self.broken_at_last_search = len(self.broken)
-        count_invalidation()  # Namespace packages then look for their portions again.
-        return True
-
-    def fetch_extension(self, path: str) -> None:
-        """Spare an extension module a round trip for each of its page faults."""
-        if self.directory(path.rpartition(SEPARATOR)[0]) is not None:
-            try:
-                call_unless_refused(with_file, path, READ, 0, fetch_start)
-            except CallRefused:
-                pass
+    def search_ended(self, fullname: str, path: object, spec: object) -> None:
+        pass
 
     def storage_behind(self, cache: EntryStorage | None) -> EntryStorage:
         return PackedEntries(self, cache)
-
-
-def fetch_start(descriptor: int) -> None:
-    read_ahead(descriptor, 0, min(unpatched.fstat(descriptor).st_size, MOST_FETCHED))
 
 
 class PackedEntries(EntryStorage):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from tests.support import layouts, mounts
-from tests.support.packs import distribution
 from tests.support.venvs import run
 
 WAY_TO_STDLIB = [*Path(os.__file__).parents, *Path(os.__file__).resolve().parents]
@@ -87,17 +86,11 @@ def test_place_where_it_was_made_does_not_show(project, root):
     assert b"client" not in project.pack.read_bytes()
 
 
-@pytest.mark.parametrize("script_mode", [0o644, 0o600])
-@pytest.mark.parametrize("entries", [1, 20])
-def test_failed_imports_show_only_where_their_source_does(project, root, entries, script_mode):
-    path = [layouts.write(root / f"e{n}", distribution(f"p{n}", "1")) for n in range(entries)]
-    program = "import importlib.util as u, os; u.find_spec(os.environ['X']), u.find_spec('spelled')"
-    project.write(program)
-    (root / "app/main.py").chmod(script_mode)
-    project.record("--seal", "installed", X="hunter2", FASTIMPORT_PATH=":".join(map(str, path)))
-    data = project.pack.read_bytes()
-    assert b"hunter2" not in data and (b"spelled" in data) == (entries == 20)
-    assert mode_of(project) == (script_mode if entries == 20 else 0o644)
+def test_failed_imports_do_not_show(project, root):
+    project.write("import importlib.util as u, os; u.find_spec(os.environ['X'])")
+    (root / "app/main.py").chmod(0o600)
+    project.record("--seal", "installed", X="hunter2")
+    assert b"hunter2" not in project.pack.read_bytes() and mode_of(project) == 0o644
 
 
 @pytest.mark.parametrize("kept", [False, True])

@@ -150,9 +150,14 @@ def long_path(project, root):
     return entries
 
 
-def test_long_sealed_path_is_not_visited(project, long_path, root):
+def test_long_sealed_path_costs_only_its_guards(project, long_path, root):
     assert project.run() == "1 1.0 30\nNone\n"
-    assert set(files_named(project, root / "store")) == {"20", "25"}
+    assert set(files_named(project, root / "store")) == set(map(str, range(30)))
+
+
+def test_long_sealed_path_notices_what_the_recording_missed(project, long_path):
+    layouts.write(long_path[5], {"absent.py": ""} | distribution("p25", "3.0"))
+    assert re.match(r"1 3.0 30\n.*/5/absent.py", project.run())
 
 
 def test_long_sealed_path_notices_upgrades_and_installs(project, long_path):

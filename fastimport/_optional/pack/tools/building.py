@@ -3,7 +3,6 @@
 import io
 import marshal
 import os
-import re
 import subprocess
 import sys
 from collections import Counter
@@ -28,14 +27,11 @@ from fastimport._optional.pack.recorder import (
     NOTE_DIRECTORY,
     NOTE_ENTRY,
     NOTE_METADATA,
-    NOTE_MISSING,
     NOTE_MODULE,
     NOTE_PATH_ENTRY,
     NOTE_PYC,
-    NOTE_SCRIPT,
     NOTE_STDLIB,
 )
-from fastimport._optional.pack.seals import FEW_GUARDS
 from fastimport._optional.pack.tools import compile_sources
 from fastimport._optional.pack.tools.notes import Recording
 from fastimport._optional.pack.tools.snapshot import SECOND, snapshot
@@ -83,11 +79,6 @@ def file_behind(path: str) -> str | None:
     return path if os.path.isfile(path) else None
 
 
-def spelled_in(source: bytes, names: list[str]) -> frozenset[str]:
-    words = set(re.findall(rb"\w+", source))
-    return frozenset(name for name in names if words.issuperset(os.fsencode(name).split(b".")))
-
-
 def in_order_of_use(recording: Recording) -> list[Item]:
     items = []
     for word, text in recording.notes:
@@ -129,7 +120,6 @@ class Builder:
         # A .pyc that only the recording wrote says nothing of how the program is usually run.
         precompiled = self.files(NOTE_MODULE).keys() - recording.noted(NOTE_COMPILED)
         self.with_pyc = set(filter(self.has_valid_pyc, precompiled))
-        self.missing, self.scripts = self.missing_names()
 
     def has_valid_pyc(self, source: str) -> bool:
         """Say whether the recorded interpreter would go by this file's size and mtime alone."""
@@ -196,23 +186,6 @@ class Builder:
             if body and body[0] & ~WARNED != SOURCE
         }
 
-    def missing_names(self) -> tuple[frozenset[str], list[str]]:
-        """Return the failed imports that source files spell out, and the scripts among those files.
-
-        Any other name may have come from the environment, or from a secret.
-        """
-        if self.guards <= FEW_GUARDS:  # Only a longer path has a use for them.
-            return frozenset(), []
-        public = " ".join([*sys.stdlib_module_names, "sitecustomize usercustomize"]).encode()
-        modules = [self.seen[text].content for word, text in self.contents if word == NOTE_MODULE]
-        names = spelled_in(b" ".join([public, *modules]), self.recording.noted(NOTE_MISSING))
-        scripts = []
-        for path, seen in snapshot(self.recording.noted(NOTE_SCRIPT)).items():
-            if more := spelled_in(seen.content, self.recording.noted(NOTE_MISSING)) - names:
-                names |= more
-                scripts.append(path)
-        return names, scripts
-
     def shown(self) -> list[str]:
         """Return each file and directory whose name or content is in the pack."""
         files = [
@@ -221,7 +194,7 @@ class Builder:
             for path in (self.origins[text] if word == NOTE_ENTRY else [text])
         ]
         roots = list(filter(os.path.isabs, self.seal)) if isinstance(self.seal, list) else []
-        return [*self.directories, *files, *self.scripts, *roots]
+        return [*self.directories, *files, *roots]
 
     def record_of(self, path: str, files: list[Item], locate: Callable[[Item], bytes]) -> bytes:
         seen = self.directories[path]
@@ -285,7 +258,6 @@ class Builder:
             "name": os.path.basename(self.path),
             "seal": self.seal,
             "guards": self.guards,
-            "missing": self.missing,
             "counts": {word: counts[word] for word in ("module", "directory", "metadata", "entry")},
             "directories": {
                 name_of(text): at
