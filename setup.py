@@ -47,11 +47,13 @@ USE_C = sys.platform == "linux" and "portable" not in OPTIONS
 C_TWINS = {
     "fastimport._core.system.calls": "csrc/syscalls.pxd",
     "fastimport._core.system.heap": "csrc/heap.pxd",
+    "fastimport._optional.pack.launch": "csrc/launch.pxd",
 }
 C_FILES = {
     "fastimport._native": ["syscalls.c", "heap.c", "introspection.c"],
-    "fastimport._native_optional": ["syscalls.c"],
+    "fastimport._native_optional": ["syscalls.c", "launch.c"],
 }
+READER = "fastimport._reader"  # a program, which is built and installed as an extension would be
 
 
 def sharing_only(names):
@@ -102,7 +104,18 @@ class BuildJoined(build_ext):
     def joined_path(self, name):
         return Path(self.build_temp, *name.split(".")).with_suffix(".py")
 
+    def get_ext_filename(self, name):
+        is_reader = READER.endswith(name)  # It is also asked about the last part alone.
+        return os.path.join(*name.split(".")) if is_reader else super().get_ext_filename(name)
+
+    def build_reader(self):
+        flags = [*FLAGS, "-pthread"]
+        objects = self.compiler.compile(["csrc/reader.c"], self.build_temp, extra_postargs=flags)
+        self.compiler.link_executable(objects, self.get_ext_fullpath(READER), extra_postargs=flags)
+
     def build_extension(self, extension):
+        if extension.name == READER:
+            return self.build_reader()
         with self.one_cython:
             c_file = self.translate(extension.name)
         use_safe_dict_get(c_file)
@@ -166,7 +179,7 @@ setup(
             extra_link_args=FLAGS,
             optional="strict" not in OPTIONS,
         )
-        for name in ROOTS
+        for name in [*ROOTS, *[READER] * USE_C]
     ],
     distclass=DistributionWithData,
     data_files=["fastimport.pth"],

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -30,7 +31,7 @@ def mirrored(directory, mirror, seconds, *arguments, **options):
     os.makedirs(mirror, exist_ok=True)
     timeouts = ",".join(f"{kind}_timeout={seconds}" for kind in ("attr", "entry", "negative"))
     mount = ["bindfs", "--no-allow-other", "-o", timeouts, *arguments, directory, mirror]
-    return between(mount, ["fusermount", "-u", mirror], **options)
+    return between(mount, ["fusermount", "-uz", mirror], **options)
 
 
 def slow_mirror(directory, mirror):
@@ -39,23 +40,29 @@ def slow_mirror(directory, mirror):
 
 
 class Share(ExitStack):
-    """A network share as a new node meets it: each first touch of a file takes 0.5 ms."""
+    """A network share as a new node meets it: each first touch of a file is a round trip."""
 
-    def __init__(self, mirrors):
+    def __init__(self, mirrors, seconds=0.0005):
         super().__init__()
         self.mirrors = mirrors  # where each directory shows
         self.library = Path(self.enter_context(tempfile.TemporaryDirectory()), "latency.so")
         source = Path(__file__).with_name("latency.c")
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
+        self.state = self.library.with_name("state")
+        self.state.write_bytes(struct.pack("ll", round(seconds * 1e9), 0))
         self.mounts = self.enter_context(ExitStack())
 
     def mount_afresh(self):
         """Forget all that the kernel has cached. From then on it keeps things, as NFS does."""
         self.mounts.close()
-        slow = os.environ | {"LD_PRELOAD": str(self.library)}
+        slow = os.environ | {"LD_PRELOAD": str(self.library), "SHARE_STATE": str(self.state)}
         options = ["--multithreaded", "--xattr-none", "-o", "kernel_cache"]
         for directory, mirror in self.mirrors.items():
             self.mounts.enter_context(mirrored(directory, mirror, 60, *options, env=slow))
+
+    def requests(self):
+        """Count the round trips so far."""
+        return struct.unpack("ll", self.state.read_bytes())[1]
 
     def mount_image(self, image, directory):
         """Mount a squashfs image until the share is mounted afresh. It takes root."""

@@ -43,6 +43,10 @@ class Feature:
         """Say why it is not at work although the settings ask for it."""
         return None
 
+    def summary(self) -> str | None:
+        """Say what it has done, for FASTIMPORT_STATS, where no counter does."""
+        return None
+
 
 state = State()
 active = ActiveSettings()

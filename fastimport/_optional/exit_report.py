@@ -1,5 +1,6 @@
 """FASTIMPORT_STATS: one line at exit that says whether fastimport worked."""
 
+from fastimport._core.activation import features
 from fastimport._core.finder.frozen import INSTALLED
 from fastimport._core.parsing import complain, is_vetoed
 from fastimport._core.shutdown.short_exit import short_exit
@@ -26,6 +27,7 @@ class ExitReport:
             return
         if state.enabled:
             parts = troubles(self.ask(), self.settings.get("frozen"))
+            parts += filter(None, [feature.summary() for feature in features])
             parts.append(
                 "exit=fast" if teardown_reason is None else f"exit=full ({teardown_reason})"
             )

@@ -9,7 +9,7 @@ from fastimport._optional.exit_report import exit_report
 from fastimport._optional.module_hook import ModuleHook
 from fastimport._optional.pack.distribution_metadata import PackedMetadataFeature
 from fastimport._optional.pack.recorder import open_recorder
-from fastimport._optional.pack.serving import PackFeature, open_pack
+from fastimport._optional.pack.serving import PackFeature, ReadAheadFeature, open_pack
 from fastimport._optional.path_variable import extend_path, repeat_for_site
 
 __all__ = ["OPTIONAL_FEATURES", "exit_report", "extend_path", "repeat_for_site"]
@@ -19,6 +19,7 @@ OPTIONAL_FEATURES = (
     DeferGcFeature(),
     cache_feature,
     PackFeature(),
+    ReadAheadFeature(),
     PackedMetadataFeature(),
     regexes,
     generated_code,

@@ -133,7 +133,19 @@ def build_parser() -> argparse.ArgumentParser:
         actions,
         "pack.create",
         "run a command once, and pack what it imports",
-        "pack create -o app.pack --seal installed -- python app.py --help",
+        "pack create -o app.pack -- python app.py --help",
+    )
+    add = add_command(
+        actions,
+        "pack.add",
+        "run another command once, and add what it imports to a pack",
+        "pack add env.pack -- python -c 'import torch'",
+    )
+    refresh = add_command(
+        actions,
+        "pack.refresh",
+        "bring a pack up to date with the disk, without running any command",
+        "pack refresh env.pack",
     )
     contents = add_command(actions, "pack.info", "show what a pack holds", "pack info app.pack")
     check = add_command(
@@ -152,7 +164,8 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="DIR|installed|all",
         help="the trees that will stay as they are recorded; can be repeated",
     )
-    for command in (contents, check):
+    add.add_argument("file", type=path, metavar="FILE", help="the pack; it need not exist yet")
+    for command in (refresh, contents, check):
         command.add_argument(
             "file", nargs="?", type=path, metavar="FILE", help="default: the pack in force"
         )
@@ -178,7 +191,7 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     for command in (install, uninstall):
         command.add_argument("--user", action="store_true", help="in your user site-packages")
-    for command in (profile, compare, run, create):
+    for command in (profile, compare, run, create, add):
         command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
     install.add_argument(
         "--sitecustomize", action="store_true", help="add a line to that module, not a .pth file"
@@ -204,7 +217,7 @@ def spelled_out(arguments: list[str]) -> list[str]:
     if arguments[0] in ("--", "-m", "-c"):
         command = shlex.join(arguments[arguments[0] == "--" :])
         raise Failure(f"to run a program, type: fastimport run -- {command}", 2)
-    start = 2 if arguments[0] == "pack" else 1
+    start = 3 if arguments[:2] == ["pack", "add"] else 2 if arguments[0] == "pack" else 1
     if arguments[0] in ("profile", "compare", "run", "pack"):
         for index, (before, word) in enumerate(itertools.pairwise(arguments[start - 1 :]), start):
             if word.startswith(("-m", "-c", "-u", "-X", "-W", "-O", "-B")):

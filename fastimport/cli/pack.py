@@ -1,9 +1,10 @@
-"""`fastimport pack create`, `info` and `check`."""
+"""`fastimport pack create`, `add`, `refresh`, `info` and `check`."""
 
 import json
 import signal
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 from fastimport import _running
@@ -34,27 +35,45 @@ def print_summary(report: dict[str, Any]) -> None:
             ("", counted(report["directories"], "directory listing")),
             ("", counted(report["metadata_files"], "metadata file")),
             ("", counted(report["cache_entries"], "cache entry", "cache entries")),
+            ("", counted(report["runs"], "recorded run")),
             ("sealed", sealed if report["sealed"] else "nothing; all is checked as it is used"),
         ]
     )
 
 
-def create(options: Namespace) -> int:
+def recorded_run(command: list[str]) -> Callable[[dict[str, str]], None]:
     def run(variables: dict[str, str]) -> None:
         variables = environment({"cache": None, "pack": None}) | variables
-        if exit_code := run_once(options.command, variables):
+        if exit_code := run_once(command, variables):
             reason = f"the command failed with exit code {exit_code}; no pack was written"
             raise Failure(reason, exit_code)
 
     if _running.is_vetoed():
         raise Failure("FASTIMPORT=0 is set, so nothing would be recorded; unset it")
     undo_locale_coercion()
+    return run
+
+
+def write_and_report(path: str, write: Callable[..., list[str]], *arguments: object) -> int:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # to clean up
-    advice = tools.create(options.output, options.seal, run)
-    pack = tools.open_for_inspection(options.output)
+    advice = write(path, *arguments)
+    pack = tools.open_for_inspection(path)
     print_summary(tools.summary(pack))
     print_advice(advice + tools.slowdowns(pack))
     return 0
+
+
+def create(options: Namespace) -> int:
+    run = recorded_run(options.command)
+    return write_and_report(options.output, tools.create, options.seal, run)
+
+
+def add(options: Namespace) -> int:
+    return write_and_report(options.file, tools.add, recorded_run(options.command))
+
+
+def refresh(options: Namespace) -> int:
+    return write_and_report(named_pack(options), tools.refresh)
 
 
 def info(options: Namespace) -> int:
@@ -77,7 +96,7 @@ def check(options: Namespace) -> int:
     print_rows((each["change"], each["path"]) for each in found[:SHOWN])
     if found:
         rest = f" The first {SHOWN} are shown, and --json has all." * (len(found) > SHOWN)
-        print(f"{counted(len(found), 'difference')} from the disk; create the pack anew.{rest}")
+        print(f"{counted(len(found), 'difference')} from the disk; refresh the pack.{rest}")
     else:
         print(f"{report['file']} matches the disk: {counted(report['modules'], 'module')}.")
     print_advice(report["slowdowns"])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.pack.tools.building import Builder
+from fastimport._optional.pack.tools.layout import Layout
 from fastimport._optional.pack.tools.notes import Recording
 from tests.support import layouts
 
@@ -22,7 +23,7 @@ def pack_tree(tree, pack, seal=False):
         notes += [("module", f"{parent}/{name}") for name in sorted(files) if name.endswith(".py")]
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder(Recording(PYC_KIND, notes), scratch, str(pack), seal)
-    Path(pack).write_bytes(b"".join(builder.parts()))
+    Path(pack).write_bytes(b"".join(Layout(builder).parts()))
     return Path(pack)
 
 

@@ -28,6 +28,7 @@ unpatched: "SimpleNamespace" = type(sys.implementation)()  # type: ignore[assign
 UNPATCHED_NAMES = (
     (posix, "access close fstat getcwd getegid geteuid getpid listdir listxattr lseek lstat mkdir"),
     (posix, "open posix_fadvise read readlink replace scandir stat unlink urandom utime write"),
+    (posix, "strerror"),
     (sys, "_getframe audit get_int_max_str_digits intern is_finalizing"),
     (getattr(sys, "monitoring", sys), "get_tool"),
     (marshal, "dumps loads"),

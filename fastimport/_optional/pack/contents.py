@@ -80,6 +80,9 @@ class PackedDirectory:
         # The stamp of its __pycache__, and the sources that had a valid .pyc there.
         self.pycache_stamp: Stamp | None = record[5][0] if record[5:] else None
         self.with_pyc = set(names_in(record[5][1] if record[5:] else b""))
+        # A name whose `stat` tells whether to read ahead, and where its modules come in each run.
+        self.probe: str | None = record[6] if record[6:] else None
+        self.places: Any = record[7] if record[7:] else {}
         self.pycache_checked: object = None  # the import during which that stamp last matched
         self.guarded = 0  # the generation in which its names last matched
         self.touched = False  # It is a path entry in which names have been made anew since.

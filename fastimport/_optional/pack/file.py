@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from os import stat_result
     from typing import Any
 
-PACK_FORMAT = b"fip\x01"
+PACK_FORMAT = b"fip\x02"
 HEADER = 28  # the format, the head's checksum, the file's size and the index's
 HEAD = 1 << 16  # The index is checked as the pack opens, and so is all up to here.
 WIDEST_WINDOW = 1 << 19
@@ -62,6 +62,7 @@ class PackFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.failure: str | None = None  # why it has stopped serving
+        self.scale = 1  # Windows are wider where each opening is a round trip.
         self.serves_imports = False  # The command line reports failures in its own way.
         try:
             head = call_unless_refused(with_file, path, READ, 0, self.read_head)
@@ -88,7 +89,8 @@ class PackFile:
         self.size, self.start = number_in(head[12:20]), HEADER + number_in(head[20:28])
         if self.start <= self.size == status.st_size:
             head += read_exactly(descriptor, self.start - len(head))
-            if head[:12] == PACK_FORMAT + digest(b"", memoryview(head)[12:]):
+            if head[4:12] == digest(b"", memoryview(head)[12:]):
+                self.format = head[3]
                 self.stamp = stamp_of(status)
                 return head
         raise OSError(0, "it is damaged or cut short; create it anew")
@@ -109,7 +111,8 @@ class PackFile:
         if not start <= offset <= offset + size <= start + len(data):
             # A run that follows the recording gets ever more at once. One that jumps does not.
             follows = start <= offset <= start + 2 * len(data)
-            width = max(size, min(WIDEST_WINDOW, 2 * len(data)) if follows else HEAD)
+            wanted = min(WIDEST_WINDOW * self.scale, 2 * len(data)) if follows else 0
+            width = max(size, wanted, HEAD * self.scale)
             try:
                 data = call_unless_refused(
                     with_file, self.path, READ, 0, self.read_window, offset, width

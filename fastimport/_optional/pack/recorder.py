@@ -7,7 +7,12 @@ from fastimport._core.loader.get_code import has_valid_pyc
 from fastimport._core.parsing import complain, variable
 from fastimport._core.patching.detection import compiler_parts
 from fastimport._core.patching.finder_internals import is_absolute, join
-from fastimport._core.patching.importlib_names import STANDARD_LIBRARY
+from fastimport._core.patching.importlib_names import (
+    STANDARD_LIBRARY,
+    ExtensionFileLoader,
+    external,
+)
+from fastimport._core.patching.module_internals import file_of, imports_under_way
 from fastimport._core.settings import RECORDING_VARIABLE
 from fastimport._core.system.files import APPEND, with_file, write_all
 from fastimport._core.system.unpatched import (
@@ -21,17 +26,22 @@ from fastimport._core.system.unpatched import (
 from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import EntryStorage
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
+from fastimport._optional.pack.touches import NOTE_BLOCK, NOTE_STAT, touch_watcher
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
+MODULES_PER_LOOK = 32  # Libraries go on being paged in after they have loaded.
 COMPLETE_MARKER = "complete"  # a file that is removed when something goes unrecorded
-# A note is one of these words, a space, its text and a NUL.
+# A note has a word from here or touches.py, the number of imports under way, its text and a NUL.
 NOTE_PYTHON = "python"  # the release and the executable
 NOTE_PROCESS = "process"
 NOTE_BUILD = "build"  # sys.version
 NOTE_STDLIB = "stdlib"
+NOTE_SUFFIX = "suffix"  # of extension modules
+NOTE_PREFIX = "prefix"
+NOTE_HOME = "home"  # the directory of the script, or the working directory
 NOTE_PYC = "pyc"  # how the name of a .pyc file ends
 NOTE_PATH_ENTRY = "path"  # a directory on sys.path
 NOTE_DIRECTORY = "directory"
@@ -40,6 +50,10 @@ NOTE_COMPILED = "compiled"  # a module that had no valid .pyc
 NOTE_METADATA = "metadata"  # a file that importlib.metadata looked for
 NOTE_ENTRY = "entry"  # the key of an entry in the cache
 NOTE_ORIGIN = "origin"  # an entry's key, and a file whose text may show in that entry
+
+
+def pyc_suffix(optimize: int) -> str:
+    return f".{sys.implementation.cache_tag}{f'.opt-{optimize}' if optimize else ''}.pyc"
 
 
 def open_recorder() -> "Recorder | None":
@@ -59,11 +73,18 @@ class Recorder:
         self.directory = directory
         self.file = f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.notes"
         self.written: set[tuple[str, str]] = set()
+        self.modules = 0
+        self.extension_depth = 0  # of the import of one whose libraries have yet to be noted
         self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
-        level = f".opt-{PYC_KIND[1]}" if PYC_KIND[1] else ""
-        self.note(NOTE_PYC, f".{sys.implementation.cache_tag}{level}.pyc")
+        self.note(NOTE_PYC, pyc_suffix(PYC_KIND[1]))
         self.note(NOTE_BUILD, VERSION)
         self.note(NOTE_STDLIB, STANDARD_LIBRARY)
+        for suffix in external.EXTENSION_SUFFIXES:
+            self.note(NOTE_SUFFIX, suffix)
+        self.note(NOTE_PREFIX, sys.prefix)
+        self.note(NOTE_PREFIX, sys.base_prefix)
+        self.note(NOTE_HOME, full_path(""))
+        touch_watcher.start(self.note)
 
     def note(self, word: str, text: object) -> None:
         if type(text) is not str or (word, text) in self.written or "\0" in text:
@@ -71,7 +92,8 @@ class Recorder:
         self.written.add((word, text))
         self.note(NOTE_PROCESS, str(unpatched.getpid()))  # It changes with each fork.
         try:
-            line = f"{word} {text}\0".encode(*FILE_NAME_CODEC)
+            depth = (word == NOTE_BLOCK and self.extension_depth) or len(imports_under_way())
+            line = f"{word} {depth} {text}\0".encode(*FILE_NAME_CODEC)
             call_unless_refused(with_file, self.file, APPEND, 0o600, write_all, line)
         except UnicodeError:
             pass  # No file has such a name.
@@ -88,10 +110,15 @@ class Recorder:
         complain(f"cannot record this process in {self.directory}: {cause}")
 
     def code(self, path: str) -> None:
+        self.modules += 1
+        if touch_watcher.has_new_library or not self.modules % MODULES_PER_LOOK:
+            touch_watcher.note_libraries()
+            self.extension_depth = 0
         if not compiler_parts.patched():
             self.note(NOTE_MODULE, path)
             if not has_valid_pyc(path):
                 self.note(NOTE_COMPILED, path)
+                touch_watcher.source_to_skip = path
 
     def listing(self, path: str, names: set[str] | None) -> None:
         self.note(NOTE_DIRECTORY, path)
@@ -100,7 +127,13 @@ class Recorder:
         self.note(NOTE_DIRECTORY, path)
 
     def search_ended(self, fullname: str, path: list[object], spec: "ModuleSpec") -> None:
+        if type(spec.loader) is ExtensionFileLoader:
+            self.note(NOTE_STAT, spec.origin)
+            touch_watcher.has_new_library, self.extension_depth = True, len(imports_under_way())
         if "." not in fullname and type(path) in (list, tuple):
+            script = file_of("__main__")
+            if type(script) is str:
+                self.note(NOTE_HOME, full_path(script).rpartition(SEPARATOR)[0])
             for entry in path:
                 if type(entry) is str:
                     listing = listing_of(sys.path_importer_cache.get(entry or full_path("")))

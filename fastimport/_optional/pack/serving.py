@@ -14,12 +14,13 @@ from fastimport._optional.cache.feature import compiler_obstacle
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
 from fastimport._optional.cache.source import code_from
 from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content, has_stamp
+from fastimport._optional.pack.read_ahead import ReadAhead
 from fastimport._optional.pack.seals import SealedContents
 
 PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
+REFRESH = "run `fastimport pack refresh`"
 PYTHON_CHANGED = (
-    "it sealed the standard library of another build of Python, so that part is checked; "
-    "create the pack anew"
+    "it sealed the standard library of another build of Python, so that part is checked; " + REFRESH
 )
 
 
@@ -37,6 +38,7 @@ class ServingPack(SealedContents):
         SealedContents.__init__(self, path)
         self.early: dict[str, Listing | None] = {}  # of packages that have no finder yet, by path
         self.compared = 0  # files that have lost their stamp, and were read to find them unchanged
+        self.read_ahead = ReadAhead(self)
 
     def code(self, path: str) -> CodeType | None:
         if compiler_parts.patched():
@@ -54,6 +56,7 @@ class ServingPack(SealedContents):
         directory = self.directory(parent)
         if directory is None or name not in directory.files or self.file.failure:
             return None
+        self.read_ahead.reach(directory, name)
         location, stamp, expected = directory.files[name]
         if unchecked or (self.is_sealed(directory) and not directory.touched):
             return self.file.piece(location)
@@ -68,6 +71,7 @@ class ServingPack(SealedContents):
         directory = None if FOLDS_CASE else self.directory(path)
         if directory is None:
             return None
+        self.read_ahead.reach(directory, "")
         if names is not None and directory.depth == 0:
             self.passes_guard(directory, names)
         if not self.is_sealed(directory):
@@ -78,7 +82,9 @@ class ServingPack(SealedContents):
         return listing
 
     def package_listing(self, path: str) -> Listing | None:
-        if self.directory(path) is None:  # On a share, each absent __init__ is a round trip.
+        # On a share, each absent __init__ is a round trip, unless the reader has looked for it.
+        directory = self.directory(path)
+        if directory is None or self.read_ahead.has_asked_for(directory):
             return None
         listing = self.early[path] = read_listing(path, frozen_trees().is_frozen(path))
         return listing
@@ -125,6 +131,18 @@ class PackFeature(Feature):
         return compiler_obstacle() or trouble_with(pack) if isinstance(pack, ServingPack) else None
 
 
+class ReadAheadFeature(Feature):
+    name = "read_ahead"
+
+    def obstacle(self) -> str | None:
+        pack = active.pack
+        return pack.read_ahead.obstacle() if isinstance(pack, ServingPack) else None
+
+    def summary(self) -> str | None:
+        pack = active.pack
+        return f"read_ahead={pack.read_ahead.summary()}" if isinstance(pack, ServingPack) else None
+
+
 def trouble_with(pack: ServingPack) -> str | None:
     if pack.file.failure:
         return pack.file.failure
@@ -132,9 +150,7 @@ def trouble_with(pack: ServingPack) -> str | None:
         return PYTHON_CHANGED
     if pack.broken:
         entries = ", ".join(sorted(pack.broken))
-        return (
-            f"the contents of {entries} have changed since they were sealed; create the pack anew"
-        )
+        return f"the contents of {entries} have changed since they were sealed; {REFRESH}"
     if counters.pack_misses and not counters.pack_hits:
         return PACK_IS_IDLE
     return lost_gain(pack.compared, counters.pack_hits)
@@ -146,6 +162,6 @@ def lost_gain(compared: int, total: int) -> str | None:
         return None
     return (
         f"{compared} source files have to be read and compared on each start, since their times "
-        "and inode numbers prove nothing, as in an image or a copied or hard-linked tree; create "
-        "the pack where it is used, or seal the tree"
+        "and inode numbers prove nothing, as in an image or a copied or hard-linked tree; "
+        f"{REFRESH} where the pack is used, or seal an image"
     )

@@ -29,7 +29,7 @@ def test_create_and_info_say_what_is_in_it(recorded):
     summary = recorded.output.partition("\nNote:")[0]
     assert recorded.venv.fastimport("pack", "info", "app.pack").stdout == summary
     report = recorded.venv.fastimport("pack", "info", "--json", FASTIMPORT_PACK="app.pack").stdout
-    expected = {"modules": 3, "sealed": ["installed"], "for_this_python": True, "format": 1}
+    expected = {"modules": 3, "sealed": ["installed"], "for_this_python": True, "format": 2}
     assert expected.items() <= json.loads(report).items()
 
 

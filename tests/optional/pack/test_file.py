@@ -55,7 +55,7 @@ SPOILERS = {
     "not a file": lambda path: (path.unlink(), os.mkfifo(path)),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-1]),
     "damaged": lambda path: path.write_bytes(path.read_bytes().replace(b"x", b"y", 99)),
-    "later fastimport": lambda path: path.write_bytes(b"fip\2" + path.read_bytes()[4:]),
+    "later fastimport": lambda path: path.write_bytes(b"fip\3" + path.read_bytes()[4:]),
     "any user": lambda path: path.chmod(0o666),
 }
 

@@ -88,10 +88,10 @@ def test_what_the_pack_lacks_is_imported_as_usual(project):
     assert project.counters["pack_hits"] == 2 and project.counters["pack_misses"] >= 2
 
 
-def test_sealed_tree_costs_no_call(project):
+def test_sealed_tree_costs_only_the_question_whether_it_is_cold(project):
     project.write("import tool\n" + METADATA.replace("    ", ""), (), TOOL).record(*INSTALLED)
     assert "('tool.core:value', <class 'importlib.metadata.PathDistribution'>)" in project.run()
-    assert files_named(project, project.venv.packages) == []
+    assert set(files_named(project, project.venv.packages)) <= {".", "tool/__init__.py"}
     project.record()
     assert "tool/core.py" in files_named(project, project.venv.packages)
 
@@ -152,7 +152,8 @@ def long_path(project, root):
 
 def test_long_sealed_path_costs_only_its_guards(project, long_path, root):
     assert project.run() == "1 1.0 30\nNone\n"
-    assert set(files_named(project, root / "store")) == set(map(str, range(30)))
+    named = {path.removesuffix("/.") for path in files_named(project, root / "store")}
+    assert named - {"20/p20/__init__.py"} == set(map(str, range(30)))
 
 
 def test_long_sealed_path_notices_what_the_recording_missed(project, long_path):
@@ -245,7 +246,7 @@ def test_backport_of_importlib_metadata(project):
     project.write(METADATA.replace("importlib.metadata", "importlib_metadata"), (), TOOL)
     project.record(*INSTALLED)
     assert project.run().startswith("1.0 ") and project.obstacles == {}
-    assert files_named(project, project.venv.packages) == []
+    assert set(files_named(project, project.venv.packages)) <= {"."}
 
 
 def test_pack_for_other_trees_says_so(project, root):

@@ -10,6 +10,15 @@ from fastimport._optional.pack.tools.inspection import (
     slowdowns,
     summary,
 )
-from fastimport._optional.pack.tools.writing import create
+from fastimport._optional.pack.tools.writing import add, create, refresh
 
-__all__ = ["PACK_IS_IDLE", "comparison", "create", "open_for_inspection", "slowdowns", "summary"]
+__all__ = [
+    "PACK_IS_IDLE",
+    "add",
+    "comparison",
+    "create",
+    "open_for_inspection",
+    "refresh",
+    "slowdowns",
+    "summary",
+]

@@ -1,12 +1,10 @@
-"""Turning a recording into the bytes of a pack. docs/pack.md describes them."""
+"""Deciding what goes into a pack, from a recording and from the files as they are now."""
 
 import io
 import marshal
 import os
 import subprocess
 import sys
-from collections import Counter
-from collections.abc import Callable
 
 from fastimport._core.finder.frozen import FrozenTrees
 from fastimport._optional.cache.directory import CacheDirectory
@@ -14,13 +12,8 @@ from fastimport._optional.cache.entries import SOURCE, WARNED
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.cache.source import names_a_codec
 from fastimport._optional.pack.contents import (
-    UNSEALED,
     content_hash,
-    homes_of,
-    joined_names,
-    name_in_pack,
 )
-from fastimport._optional.pack.file import location_of, pack_parts
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
     NOTE_COMPILED,
@@ -34,11 +27,13 @@ from fastimport._optional.pack.recorder import (
 )
 from fastimport._optional.pack.tools import compile_sources
 from fastimport._optional.pack.tools.notes import Recording
+from fastimport._optional.pack.tools.plans import IN_PACK, Step
+from fastimport._optional.pack.tools.reopening import Earlier
 from fastimport._optional.pack.tools.snapshot import SECOND, snapshot
+from fastimport._optional.pack.tools.steps import pieces_noted, plain, steps_of
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
 LARGEST_FILE = 1 << 30  # A piece's size has 32 bits.
-NOWHERE = location_of(0, b"")
 
 Item = tuple[str, str]  # a note's word, and the path or key that it names
 
@@ -64,10 +59,6 @@ def as_text(content: bytes) -> bytes | None:
         return None
 
 
-def plain(path: str) -> str:
-    return path.rstrip(os.sep) or os.sep
-
-
 def pycache_of(source: str) -> str:
     return os.path.join(os.path.dirname(source), "__pycache__")
 
@@ -79,25 +70,23 @@ def file_behind(path: str) -> str | None:
     return path if os.path.isfile(path) else None
 
 
-def in_order_of_use(recording: Recording) -> list[Item]:
-    items = []
-    for word, text in recording.notes:
-        if word == NOTE_ENTRY:
-            items.append((word, text))
-        elif word in (NOTE_DIRECTORY, NOTE_MODULE, NOTE_METADATA) and os.path.isabs(text):
-            items.append(
-                (NOTE_DIRECTORY, plain(text if word == NOTE_DIRECTORY else os.path.dirname(text)))
-            )
-            items += [(word, text)] * (word != NOTE_DIRECTORY)
-    return list(dict.fromkeys(items))
-
-
 class Builder:
-    def __init__(self, recording: Recording, scratch: str, path: str, seal: bool | list[str]):
-        self.recording, self.path, self.seal = recording, path, seal
-        self.items = in_order_of_use(recording)
+    def __init__(
+        self,
+        recording: Recording,
+        scratch: str,
+        path: str,
+        seal: bool | list[str],
+        earlier: Earlier | None = None,
+    ) -> None:
+        self.earlier = earlier = earlier or Earlier()
+        self.recording = Recording(recording.kind, earlier.notes + recording.notes)
+        self.path, self.seal = path, seal
+        self.items = list(
+            dict.fromkeys(piece for note in self.recording.notes for piece in pieces_noted(*note))
+        )
         paths = [text for word, text in self.items if word != NOTE_ENTRY]
-        self.seen = snapshot([*paths, *(pycache_of(text) for text in recording.noted(NOTE_MODULE))])
+        self.seen = snapshot([*paths, *map(pycache_of, self.recording.noted(NOTE_MODULE))])
         self.directories = {
             text: self.seen[text]
             for word, text in self.items
@@ -120,6 +109,21 @@ class Builder:
         # A .pyc that only the recording wrote says nothing of how the program is usually run.
         precompiled = self.files(NOTE_MODULE).keys() - recording.noted(NOTE_COMPILED)
         self.with_pyc = set(filter(self.has_valid_pyc, precompiled))
+        self.runs = self.distinct_runs(steps_of(recording, self.files(NOTE_MODULE).values()))
+
+    def distinct_runs(self, new: list[Step]) -> list[list[Step]]:
+        """Return the runs without what is not packed, and without any that a later one repeats."""
+        packed = self.contents.keys() | {(NOTE_DIRECTORY, path) for path in self.directories}
+        runs = [
+            [step for step in steps if step.word not in IN_PACK or step[:2] in packed]
+            for steps in [*self.earlier.runs, new]
+        ]
+        modules = [{step.path for step in steps if step.word == NOTE_MODULE} for steps in runs]
+        return [
+            steps
+            for number, steps in enumerate(runs)
+            if modules[number] and modules[number] not in modules[number + 1 :]
+        ]
 
     def has_valid_pyc(self, source: str) -> bool:
         """Say whether the recorded interpreter would go by this file's size and mtime alone."""
@@ -165,9 +169,13 @@ class Builder:
     def modules(self) -> dict[Item, bytes]:
         files = self.files(NOTE_MODULE)
         sources = {path: files[path] for path in files if not names_a_codec(files[path])}
-        return {
-            (NOTE_MODULE, path): body for path, body in compiled(self.recording, sources).items()
+        known = {
+            path: self.earlier.bodies.get((path, content_hash(sources[path]))) for path in sources
         }
+        bodies = known | compiled(
+            self.recording, {path: sources[path] for path in known if not known[path]}
+        )
+        return {(NOTE_MODULE, path): body for path, body in bodies.items() if body}
 
     def metadata(self) -> dict[Item, bytes]:
         return {
@@ -180,93 +188,29 @@ class Builder:
         """Return the cache's entries, other than those for plain source files."""
         cache = CacheDirectory(scratch, 1 << 40)
         bodies = {key: cache.read(bytes.fromhex(key)) for key in self.origins}
-        return {
-            (NOTE_ENTRY, key): bytes(body)
-            for key, body in bodies.items()
-            if body and body[0] & ~WARNED != SOURCE
+        entries = {
+            key: bytes(body) for key, body in bodies.items() if body and body[0] & ~WARNED != SOURCE
         }
+        if self.earlier.build == self.build():  # Another build would look for other keys.
+            for key, body in self.earlier.entries.items():
+                entries[key] = max(body, entries.get(key, b""), key=len)
+        return {(NOTE_ENTRY, key): body for key, body in entries.items()}
+
+    def build(self) -> str:
+        return "\0".join(self.recording.noted(NOTE_BUILD))  # Several match no interpreter.
 
     def shown(self) -> list[str]:
         """Return each file and directory whose name or content is in the pack."""
         files = [
             path
             for word, text in self.contents
-            for path in (self.origins[text] if word == NOTE_ENTRY else [text])
+            for path in (self.origins.get(text, []) if word == NOTE_ENTRY else [text])
         ]
         roots = list(filter(os.path.isabs, self.seal)) if isinstance(self.seal, list) else []
-        return [*self.directories, *files, *roots]
-
-    def record_of(self, path: str, files: list[Item], locate: Callable[[Item], bytes]) -> bytes:
-        seen = self.directories[path]
-        packed = {
-            os.path.basename(text): (
-                locate((word, text)),
-                self.seen[text].stamp,
-                content_hash(self.seen[text].content),
-            )
-            for word, text in files
+        touched = {
+            os.path.dirname(step.path)
+            for steps in self.runs
+            for step in steps
+            if step.word not in IN_PACK
         }
-        unsure = [name for name in seen.links if os.path.join(path, name) in self.linked_in]
-        names = [joined_names(each) for each in (seen.names, seen.not_files + unsure)]
-        depth = self.depths.get(path, UNSEALED)
-        with_pyc = [text for _, text in files if text in self.with_pyc]
-        pycache = (
-            self.seen[pycache_of(with_pyc[0])].stamp if with_pyc else None,
-            joined_names(map(os.path.basename, with_pyc)),
-        )
-        return marshal.dumps((seen.stamp, depth, *names, packed, pycache), MARSHAL_VERSION)
-
-    def pieces(self, locate: Callable[[Item], bytes]) -> dict[Item, bytes]:
-        files: dict[str, list[Item]] = {path: [] for path in self.directories}
-        for word, text in self.contents:
-            if word != NOTE_ENTRY:
-                files[plain(os.path.dirname(text))].append((word, text))
-        records = {
-            (NOTE_DIRECTORY, path): self.record_of(path, files[path], locate) for path in files
-        }
-        everything = self.contents | records
-        return {item: everything[item] for item in self.items if item in everything}
-
-    def parts(self) -> list[bytes]:
-        # A directory comes before its files but holds their locations, so its room is found first.
-        offsets, end = {}, 0
-        for item, piece in self.pieces(lambda item: NOWHERE).items():
-            offsets[item], end = end, end + len(piece)
-        pieces = self.pieces(lambda item: location_of(offsets[item], self.contents[item]))
-        locations = {item: location_of(offsets[item], pieces[item]) for item in pieces}
-        return pack_parts(
-            marshal.dumps(self.index(locations), MARSHAL_VERSION), list(pieces.values())
-        )
-
-    def index(self, locations: dict[Item, bytes]) -> dict[str, object]:
-        homes = [
-            home
-            for home in homes_of(self.path)
-            if any(name_in_pack(path.rstrip(os.sep), home) for path in self.directories)
-        ]
-
-        def name_of(path: str) -> str:
-            path = path.rstrip(os.sep)
-            return next(filter(None, [name_in_pack(path, home) for home in homes]), path + os.sep)
-
-        counts = Counter(word for word, _ in locations)
-        return {
-            "kind": self.recording.kind,
-            "python": self.recording.release,
-            "build": "\0".join(self.recording.noted(NOTE_BUILD)),  # Several match no interpreter.
-            "homes": homes,
-            "name": os.path.basename(self.path),
-            "seal": self.seal,
-            "guards": self.guards,
-            "counts": {word: counts[word] for word in ("module", "directory", "metadata", "entry")},
-            "directories": {
-                name_of(text): at
-                for (word, text), at in locations.items()
-                if word == NOTE_DIRECTORY
-            },
-            "entries": {
-                bytes.fromhex(text): at
-                for (word, text), at in locations.items()
-                if word == NOTE_ENTRY
-            },
-        }
+        return [*self.directories, *files, *roots, *sorted(touched)]

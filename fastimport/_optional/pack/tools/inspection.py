@@ -6,7 +6,6 @@ from typing import Any
 
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.pack.contents import UNSEALED, PackedDirectory, has_content, has_stamp
-from fastimport._optional.pack.file import PACK_FORMAT
 from fastimport._optional.pack.seals import SealedContents
 from fastimport._optional.pack.serving import PYTHON_CHANGED, lost_gain
 
@@ -21,7 +20,7 @@ def summary(pack: SealedContents) -> dict[str, Any]:
     index, counts = pack.index, pack.index["counts"]
     return {
         "file": pack.file.path,
-        "format": PACK_FORMAT[-1],
+        "format": pack.file.format,
         "bytes": pack.file.size,
         "python": index["python"],
         "for_this_python": index["kind"] == PYC_KIND,
@@ -29,6 +28,7 @@ def summary(pack: SealedContents) -> dict[str, Any]:
         "directories": counts["directory"],
         "metadata_files": counts["metadata"],
         "cache_entries": counts["entry"],
+        "runs": len(index.get("plans", [])),
         "sealed": ["all"] if index["seal"] is True else index["seal"] or [],
         "sealed_path_entries": index["guards"],
     }
@@ -95,7 +95,7 @@ def comparison(pack: SealedContents) -> dict[str, Any]:
     directories = directories_in(pack, home)
     guards = {each.entry for each in directories if each.depth != UNSEALED}
     found = [change for each in directories for change in differences_in(pack, each, guards)]
-    for location in pack.index["entries"].values():
+    for location in [*pack.index["entries"].values(), *pack.index.get("plans", [])]:
         pack.file.piece(location)
     if pack.file.failure:
         raise OSError(pack.file.failure)

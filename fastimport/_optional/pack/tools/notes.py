@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import fastimport
@@ -27,6 +27,7 @@ class Recording:
 
     kind: tuple[bytes, int]  # the magic number and the -O level
     notes: list[tuple[str, str]]
+    depths: dict[tuple[str, str], int] = field(default_factory=dict)  # imports under way at each
 
     def noted(self, word: str) -> list[str]:
         return [text for each, text in self.notes if each == word]
@@ -49,10 +50,12 @@ class Recording:
 
 def read_notes(path: Path) -> Recording:
     magic, optimize = path.stem.split("-")
-    lines = dict.fromkeys(os.fsdecode(path.read_bytes()).split("\0")[:-1])
-    notes = [(word, text) for word, _, text in (line.partition(" ") for line in lines)]
-    theirs = [note for note in notes if not note[1].startswith(OUR_SITECUSTOMIZE)]
-    return Recording((bytes.fromhex(magic), int(optimize)), theirs)
+    depths: dict[tuple[str, str], int] = {}
+    for line in os.fsdecode(path.read_bytes()).split("\0")[:-1]:
+        word, depth, text = line.split(" ", 2)
+        if not text.startswith(OUR_SITECUSTOMIZE):
+            depths.setdefault((word, text), int(depth))
+    return Recording((bytes.fromhex(magic), int(optimize)), list(depths), depths)
 
 
 def still_running(directory: str) -> list[str]:

@@ -1,16 +1,25 @@
 """Making a pack's file: where it may go, and writing it whole or not at all."""
 
+import contextlib
 import os
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fastimport._core.system.permissions import OPEN_MOUNT
 from fastimport._optional.pack.file import looks_like_pack
 from fastimport._optional.pack.recorder import NOTE_MODULE
 from fastimport._optional.pack.tools.building import Builder
-from fastimport._optional.pack.tools.notes import record
+from fastimport._optional.pack.tools.layout import Layout
+from fastimport._optional.pack.tools.notes import Recording, record
 from fastimport._optional.pack.tools.privacy import allowed_readers
+from fastimport._optional.pack.tools.reopening import Reopened
+
+Run = Callable[
+    [dict[str, str]], None
+]  # runs the command with more variables, and raises if it fails
+NO_LOCKS = "keep the pack on a file system that has locks, or make it with `pack create`"
 
 
 def check_destination(path: Path) -> None:
@@ -35,12 +44,13 @@ def check_mount(directory: Path) -> None:
             raise OSError(f"{reason}: {OPEN_MOUNT}")
 
 
-def write_whole(path: Path, parts: list[bytes], shown: list[str]) -> str | None:
-    """Write a file whole or not at all. Return the path that limits its readers, if one does."""
+def write_whole(path: Path, builder: Builder) -> str | None:
+    """Write a pack whole or not at all. Return the path that limits its readers, if one does."""
+    parts = Layout(builder).parts()
     descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.fip-", dir=path.parent)
     try:
         with open(descriptor, "wb") as file:
-            culprit = limit_readers(temporary, shown) if os.name == "posix" else None
+            culprit = limit_readers(temporary, builder) if os.name == "posix" else None
             file.writelines(parts)
             file.flush()
             os.fsync(descriptor)
@@ -51,10 +61,15 @@ def write_whole(path: Path, parts: list[bytes], shown: list[str]) -> str | None:
     return culprit
 
 
-def limit_readers(file: str, shown: list[str]) -> str | None:
-    bits, culprit = allowed_readers(shown, file)
-    os.umask(umask := os.umask(0o077))
-    os.chmod(file, 0o600 | bits & ~umask)
+def limit_readers(file: str, builder: Builder) -> str | None:
+    bits, culprit = allowed_readers(builder.shown(), file)
+    wanted = builder.earlier.read_bits
+    if wanted is None:
+        os.umask(umask := os.umask(0o077))
+        wanted = ~umask
+    elif os.stat(file).st_gid != builder.earlier.group and not wanted & 0o004:
+        wanted = 0
+    os.chmod(file, 0o600 | bits & wanted)
     if os.stat(file).st_mode & 0o044 & ~bits:
         raise OSError(
             f"not all users can read {culprit}, but the mount of {os.path.dirname(file)} would "
@@ -63,20 +78,103 @@ def limit_readers(file: str, shown: list[str]) -> str | None:
     return culprit
 
 
-def create(output: str, seal: bool | list[str], run: Callable[[dict[str, str]], None]) -> list[str]:
-    """Record a command in a new pack, and return what the user should know about that.
+@contextlib.contextmanager
+def one_at_a_time(path: Path) -> Iterator[None]:
+    """Keep others from rebuilding a pack meanwhile, since one of the changes would be lost."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
 
-    *run* runs the command with some more variables, and raises if it fails.
-    """
+    name = f"{path}.fip-lock"
+    while True:
+        with open(name, "ab") as lock:
+            with contextlib.suppress(OSError):  # It is another user's, who has done this.
+                os.fchmod(lock.fileno(), 0o666)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            except OSError as error:
+                os.unlink(name)
+                raise OSError(f"cannot lock {name}: {error.strerror}; {NO_LOCKS}") from None
+            if is_still_named(lock.fileno(), name):  # Else the last holder has removed it.
+                try:
+                    yield
+                finally:
+                    os.unlink(name)
+                return
+
+
+def is_still_named(descriptor: int, name: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(name))
+    except FileNotFoundError:
+        return False
+
+
+def create(output: str, seal: bool | list[str], run: Run) -> list[str]:
+    """Record a command in a new pack, and return what the user should know about that."""
     path = Path(output)
     check_destination(path)
     check_mount(path.parent)
-    with tempfile.TemporaryDirectory(prefix="fastimport-", ignore_cleanup_errors=True) as scratch:
+    with scratch_directory() as scratch:
         (recording, *others), running = record(run, scratch)
         builder = Builder(recording, scratch, output, seal)
     check_destination(path)  # The command may have made a file of that name.
-    culprit = write_whole(path, builder.parts(), builder.shown())
+    return advice_on(builder, write_whole(path, builder), others, running)
 
+
+def add(file: str, run: Run) -> list[str]:
+    """Record a command, and put that into a pack beside the runs that it has."""
+    path = real_place(file)
+    check_destination(path)
+    check_mount(path.parent)
+    if is_begun(path):
+        Reopened(str(path))  # to fail before the command runs
+    with scratch_directory() as scratch:
+        recordings, running = record(run, scratch)
+        with one_at_a_time(path):
+            check_destination(path)
+            if is_begun(path):
+                pack = Reopened(str(path))
+                recording = pack.choose(recordings)
+                builder = Builder(recording, scratch, str(path), pack.seal(), pack.contents())
+            else:
+                builder = Builder(recording := recordings[0], scratch, str(path), False)
+            culprit = write_whole(path, builder)
+    others = [each for each in recordings if each is not recording]
+    return advice_on(builder, culprit, others, running)
+
+
+def refresh(file: str) -> list[str]:
+    """Build a pack anew from the files as they are now, without running anything of theirs."""
+    path = real_place(file)
+    Reopened(str(path))  # to name the trouble with the pack, and not with its lock
+    check_destination(path)
+    with one_at_a_time(path), scratch_directory() as scratch:
+        pack = Reopened(str(path))
+        recording = pack.recording_of_nothing()
+        builder = Builder(recording, scratch, str(path), pack.seal(), pack.contents())
+        if pack.index["counts"]["module"] and not builder.files(NOTE_MODULE):
+            raise OSError(f"none of the modules of {path} is where it was, so it was left as it is")
+        return advice_on(builder, write_whole(path, builder), [], [])
+
+
+def real_place(file: str) -> Path:
+    """A link to a pack stays a link."""
+    return Path(file).resolve() if os.path.islink(file) else Path(file)
+
+
+def is_begun(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def scratch_directory() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="fastimport-", ignore_cleanup_errors=True)
+
+
+def advice_on(
+    builder: Builder, culprit: str | None, others: list[Recording], running: list[str]
+) -> list[str]:
     advice = [
         f"The command also ran Python {other.release}, which this pack does not serve."
         for other in others
@@ -90,6 +188,6 @@ def create(output: str, seal: bool | list[str], run: Callable[[dict[str, str]], 
         advice.append("The pack holds no module, since the command imported none from a .py file.")
     if culprit:
         advice.append(f"Not all users can read {culprit}, so neither can they read the pack.")
-    if seal and not builder.depths:
+    if builder.seal and not builder.depths:
         advice.append("Nothing was sealed, since the command imported nothing from those trees.")
     return advice

@@ -1,0 +1,234 @@
+/* The program must not notice its reader, so that is neither a thread nor a child of its own.
+ *
+ * A go-between is cloned, drops all that it has of the program's, forks the reader and ends. It has
+ * no exit signal, so it raises no SIGCHLD and no plain wait() returns it. It runs in the program's
+ * memory, as after vfork(), so it makes only system calls.
+ */
+#include "launch.h"
+
+#include "board.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#define ROUND_TRIP_NS 150000
+#define STACK 65536
+/* With room for fewer processes and threads than this, the reader's might be missed. */
+#define AMPLE_TASKS 1024
+
+/* Each reader gets a new board. An old one stays mapped, since another thread may be using it. */
+static Board *_Atomic board;
+static _Atomic unsigned earlier_steps;
+
+static long
+waits_so_far(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* On a busy machine a call can take long too, but the thread does not go to sleep of its own. */
+static int
+is_round_trip(const char *path)
+{
+    struct stat status;
+    struct timespec start, end;
+    long waits = waits_so_far();
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    stat(path, &status);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    long long elapsed = (end.tv_sec - start.tv_sec) * 1000000000LL + end.tv_nsec - start.tv_nsec;
+    return elapsed > ROUND_TRIP_NS && waits_so_far() > waits;
+}
+
+int
+is_cold(PyObject *path)
+{
+    int answer;
+    Py_BEGIN_ALLOW_THREADS
+    answer = is_round_trip(PyBytes_AS_STRING(path)) && !is_round_trip(PyBytes_AS_STRING(path));
+    Py_END_ALLOW_THREADS
+    return answer;
+}
+
+typedef struct {
+    char *program;
+    Board *board;
+    int memory; /* the board's descriptor */
+    int adopts_orphans;
+    char *stacks;
+} Launch;
+
+static int
+become_reader(void *argument)
+{
+    Launch *launch = argument;
+    execve(launch->program, (char *[]){launch->program, NULL}, (char *[]){NULL});
+    launch->board->has_ended = errno + 1;
+    return 1;
+}
+
+static int
+fork_reader(Launch *launch)
+{
+    return clone(become_reader, launch->stacks + STACK, SIGCHLD, launch) < 0 ? errno : 0;
+}
+
+/* The reader's parent, where an orphan would become the program's child. */
+static int
+keep_reader(void *launch)
+{
+    if (fork_reader(launch) == 0) {
+        syscall(SYS_wait4, -1, NULL, 0, NULL);
+    }
+    return 0;
+}
+
+/* Close every descriptor but stdin. */
+static int
+close_others(void)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, 1, ~0U, 0) == 0) { /* from Linux 5.9 */
+        return 0;
+    }
+#endif
+    struct {
+        uint64_t inode, offset;
+        unsigned short length;
+        char type, name[29];
+    } entry;
+    int directory = syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY);
+    /* The buffer is too small for two entries. */
+    while (syscall(SYS_getdents64, directory, &entry, sizeof entry - 1) > 0) {
+        int descriptor = atoi(entry.name);
+        if (descriptor > 0 && descriptor != directory) {
+            syscall(SYS_close, descriptor);
+        }
+    }
+    return syscall(SYS_close, directory);
+}
+
+static int
+go_between(void *argument)
+{
+    Launch *launch = argument;
+    if (dup2(launch->memory, 0) < 0 || fcntl(0, F_SETFD, 0) < 0 || close_others() < 0
+        || chdir("/") < 0 || setsid() < 0) {
+        return errno;
+    }
+    if (!launch->adopts_orphans) {
+        return fork_reader(launch);
+    }
+    /* The keeper becomes the program's child, and takes over our lack of an exit signal. */
+    return clone(keep_reader, launch->stacks + 2 * STACK, CLONE_PARENT, launch) < 0 ? errno : 0;
+}
+
+static int
+run_go_between(Launch *launch)
+{
+    sigset_t all, before;
+    int status = 0;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* The program's handlers must not run there. */
+    pid_t child = clone(go_between, launch->stacks + 3 * STACK, CLONE_VM | CLONE_VFORK, launch);
+    int error = child < 0 || waitpid(child, &status, __WCLONE) < 0 ? errno : WEXITSTATUS(status);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return WIFSIGNALED(status) ? EPERM : error;
+}
+
+static int
+has_room_for_tasks(void)
+{
+    char text[32] = "max";
+    struct rlimit limit;
+    int descriptor = open("/sys/fs/cgroup/pids.max", O_RDONLY | O_CLOEXEC); /* a container's */
+    if (descriptor >= 0) {
+        text[Py_MAX(0, read(descriptor, text, sizeof text - 1))] = '\0';
+        close(descriptor);
+    }
+    return (text[0] == 'm' || atol(text) >= AMPLE_TASKS) && getrlimit(RLIMIT_NPROC, &limit) == 0
+           && limit.rlim_cur >= AMPLE_TASKS;
+}
+
+/* Make a board, or return NULL. */
+static Board *
+new_board(int memory)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(Board)) {
+        errno = EFBIG; /* ftruncate() would also raise a signal. */
+        return NULL;
+    }
+    void *mapped = memory < 0 || ftruncate(memory, sizeof(Board)) < 0
+                       ? MAP_FAILED
+                       : mmap(NULL, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+int
+start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home)
+{
+    if (!has_room_for_tasks()) {
+        return EAGAIN;
+    }
+    Launch launch = {PyBytes_AS_STRING(program), .stacks = PyMem_RawMalloc(3 * STACK)};
+    launch.memory = syscall(SYS_memfd_create, "fastimport", 1 /* MFD_CLOEXEC */);
+    launch.board = launch.stacks == NULL ? NULL : new_board(launch.memory);
+    int error = errno;
+    if (launch.board != NULL) {
+        launch.board->program = getpid();
+        launch.board->inode = inode;
+        strncpy(launch.board->pack, PyBytes_AS_STRING(pack), PATH_MAX - 1);
+        strncpy(launch.board->home, PyBytes_AS_STRING(home), PATH_MAX - 1);
+        prctl(PR_GET_CHILD_SUBREAPER, &launch.adopts_orphans);
+        launch.adopts_orphans |= getpid() == 1;
+        if ((error = run_go_between(&launch)) == 0) {
+            earlier_steps = steps_taken();
+            board = launch.board;
+        }
+    }
+    close(launch.memory);
+    PyMem_RawFree(launch.stacks);
+    return error;
+}
+
+int
+reader_error(void)
+{
+    Board *current = board;
+    return current != NULL && current->has_ended ? current->has_ended - 1 : 0;
+}
+
+int
+is_reader_running(void)
+{
+    Board *current = board;
+    return current != NULL && !current->has_ended;
+}
+
+/* Threads and forked children may overwrite each other's requests, which only costs time. */
+void
+post_request(unsigned long long offset, unsigned size, unsigned start, unsigned end)
+{
+    Board *current = board;
+    current->requests[current->posted % REQUESTS] = (Request){offset, size, start, end};
+    current->posted++;
+    syscall(SYS_futex, &current->posted, FUTEX_WAKE, 1);
+}
+
+unsigned
+steps_taken(void)
+{
+    Board *current = board;
+    return earlier_steps + (current != NULL ? current->steps_taken : 0);
+}

@@ -1,0 +1,35 @@
+"""Starting the reader, and telling it what to read: what csrc/launch.c offers.
+
+Python cannot start a process unnoticed. None of this is used unless HAS_READER is true.
+"""
+
+HAS_READER = False
+
+
+def is_cold(path: bytes) -> bool:
+    """Say whether a `stat` of the path waits for a round trip, and a second one does not."""
+    raise NotImplementedError
+
+
+def start_reader(program: bytes, pack: bytes, inode: int, home: bytes) -> int:
+    """Start csrc/reader.c for a pack whose relative paths are below *home*. Return 0 or errno."""
+    raise NotImplementedError
+
+
+def is_reader_running() -> bool:
+    raise NotImplementedError
+
+
+def reader_error() -> int:
+    """Return the errno with which the last reader's program could not be run, or 0."""
+    raise NotImplementedError
+
+
+def post_request(offset: int, size: int, start: int, end: int) -> None:
+    """Ask the reader for a range of the steps of the plan at this place in the pack."""
+    raise NotImplementedError
+
+
+def steps_taken() -> int:
+    """Count the steps of all this process's readers."""
+    raise NotImplementedError

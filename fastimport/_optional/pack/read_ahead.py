@@ -1,0 +1,121 @@
+"""Following a program through the recorded runs, so that the reader stays a little ahead of it.
+
+A run's *plan* lists what it touched, in order, as steps. docs/read-ahead.md has the design.
+"""
+
+from fastimport._core.activation import optional
+from fastimport._core.system.unpatched import (
+    FILE_NAME_CODEC,
+    SEPARATOR,
+    CallRefused,
+    call_unless_refused,
+    unpatched,
+)
+from fastimport._optional.pack.contents import PackContents, PackedDirectory
+from fastimport._optional.pack.file import number_in
+from fastimport._optional.pack.launch import (
+    HAS_READER,
+    is_cold,
+    is_reader_running,
+    post_request,
+    reader_error,
+    start_reader,
+    steps_taken,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # Where a module or a directory comes in a run: the run's number, how many modules it had
+    # imported by then, its step, the end of the steps of its import, and the next module's step.
+    Place = tuple[int, int, int, int, int]
+
+FURTHEST_AHEAD = 2048  # steps, or about a second. NFS may keep attributes for only three.
+STRIDE = 64  # Requests for steps that may not be needed grow by this many at once.
+COLD_SCALE = 8
+MOST_READERS = 8  # A reader ends when it is idle, and a later import may start another.
+
+
+class ReadAhead:
+    def __init__(self, pack: PackContents) -> None:
+        self.pack = pack
+        self.plans: list[bytes] = pack.index.get("plans", []) if HAS_READER else []
+        self.met = [0] * len(self.plans)  # how many of each run's modules have been imported
+        self.asked = [(0, 0)] * len(self.plans)  # the last range of each run's steps
+        self.readers = self.error = 0
+
+    def reach(self, directory: PackedDirectory, name: str) -> None:
+        """Hear that the program has come to a module, or with "" to its directory."""
+        if not self.plans:
+            return
+        if not name and directory.probe is not None and not is_reader_running():
+            self.start_if_cold(directory)
+        if self.readers and is_reader_running():
+            self.follow(self.places_in(directory).pop(name, []), name)
+
+    def start_if_cold(self, directory: PackedDirectory) -> None:
+        probe, directory.probe = f"{directory.path}{SEPARATOR}{directory.probe}", None
+        if self.readers == MOST_READERS or self.error or reader_error():
+            return
+        if is_cold(probe.encode(*FILE_NAME_CODEC)):
+            file = self.pack.file
+            file.scale = COLD_SCALE
+            program = f"{optional.source.__spec__.origin.rpartition(SEPARATOR)[0]}/_reader"
+            homes = [home for home in self.pack.homes if probe.startswith(home)] or self.pack.homes
+            paths = [each.encode(*FILE_NAME_CODEC) for each in (program, file.path, homes[0])]
+            self.error = start_reader(paths[0], paths[1], file.stamp[3], paths[2])
+            self.readers += not self.error
+            self.asked = [(0, 0)] * len(self.plans)
+
+    def places_in(self, directory: PackedDirectory) -> "dict[str, list[Place]]":
+        if type(directory.places) is bytes:  # A warm start never needs them.
+            try:
+                directory.places = call_unless_refused(unpatched.loads, directory.places)
+            except CallRefused:
+                return {}
+        return directory.places
+
+    def has_asked_for(self, directory: PackedDirectory) -> bool:
+        """Say whether the reader has been sent to a directory that the program has yet to enter."""
+        if self.readers and is_reader_running():
+            for run, _, start, _, _ in self.places_in(directory).get("", []):
+                if self.asked[run][0] < start < self.asked[run][1]:
+                    return True
+        return False
+
+    def follow(self, places: "list[Place]", name: str) -> None:
+        """Ask for what this import needed in each run, and for more of a run that it resembles."""
+        for run, _, _, _, _ in places if name else ():
+            self.met[run] += 1
+        likeliest = self.met.index(max(self.met))
+        for run, earlier, start, end, next_module in places:
+            end = min(end, start + FURTHEST_AHEAD)
+            if run == likeliest and 10 * self.met[run] >= 9 * earlier:
+                # What is read in vain if the program parts ways is less than what it has used.
+                guess = (start + min(start, FURTHEST_AHEAD)) // STRIDE * STRIDE
+                end = max(end, guess, next_module if earlier >= STRIDE else 0)
+            self.ask(run, start, end)
+
+    def ask(self, run: int, start: int, end: int) -> None:
+        low, high = self.asked[run]
+        is_continued = low <= start <= high
+        if end > high or not is_continued:
+            self.asked[run] = (low if is_continued else start, end)
+            plan = self.plans[run]
+            offset = self.pack.file.start + number_in(plan[:8])
+            post_request(offset, number_in(plan[8:12]), high if is_continued else start, end)
+
+    def obstacle(self) -> str | None:
+        error = self.error or (reader_error() if self.readers else 0)
+        return f"the reader cannot start: {unpatched.strerror(error)}" if error else None
+
+    def summary(self) -> str:
+        """Say for FASTIMPORT_STATS whether it ran."""
+        if self.readers and not self.obstacle():
+            return f"yes ({steps_taken()} steps)"
+        if not HAS_READER:
+            return "no (it needs the extension, on Linux)"
+        if not self.plans:
+            return "no (the pack has no plan; create it anew)"
+        return (
+            "no (see the obstacle)" if self.obstacle() else "no (the files were not cold and slow)"
+        )

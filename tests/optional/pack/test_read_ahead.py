@@ -1,0 +1,283 @@
+"""Reading ahead on a cold share: it fetches what the program will want, and goes unnoticed."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import textwrap
+
+import pytest
+
+from benchmarks.mounts import Share
+from tests.support import layouts
+from tests.support.packs import distribution
+from tests.support.shares import needs_share, readers_of, soon
+from tests.support.venvs import run
+
+pytestmark = [needs_share, pytest.mark.parametrize("implementation", ["native"])]
+
+# A package that goes on to touch files of each kind, once its importer lets it.
+PACKAGE = """
+import builtins, os
+getattr(builtins, "pause", id)(__name__)
+home = os.path.dirname(__file__)
+for number in range(12):
+    __import__(f"{__name__}.m{number}")
+    with open(f"{home}/data/{number}.txt") as file:
+        file.read()
+os.path.exists(f"{home}/data/absent.txt"), os.listdir(f"{home}/data/more")
+"""
+NAMES = ("one", "two")
+
+
+class Cluster:
+    """An environment on a share, with a local interpreter and a local pack."""
+
+    def __init__(self, venv, root, share):
+        self.venv, self.root, self.share, self.pack = venv, root, share, root / "env.pack"
+        for name in NAMES:
+            files = distribution(name, "1") | {
+                f"{name}/__init__.py": PACKAGE,
+                f"{name}/data/more/": "",
+            }
+            files |= {f"{name}/m{n}.py": "" for n in range(12)}
+            layouts.write(root / "server", files | {f"{name}/data/{n}.txt": "x" for n in range(12)})
+        venv.python("-m", "compileall", "-q", root / "server")
+        venv.settings["PYTHONPATH"] = root / "mount"
+        share.mount_afresh()
+
+    def add(self, program):
+        self.venv.fastimport("pack", "add", self.pack, "--", self.venv.executable, "-c", program)
+
+    def options(self, **settings):
+        settings = {
+            "FASTIMPORT": "1",
+            "FASTIMPORT_PACK": self.pack,
+            "FASTIMPORT_STATS": "1",
+        } | settings
+        return {"env": self.venv.environment(**settings)}
+
+    def run(self, program, wrapper=(), cold=True, **settings):
+        if cold:
+            self.share.mount_afresh()
+        command = [*wrapper, self.venv.executable, "-Werror", "-c", textwrap.dedent(program)]
+        process = run(*command, **self.options(**settings))
+        self.report = "".join(re.findall(r"read_ahead=(.*?); ", process.stderr)[-1:])
+        self.errors = process.stderr
+        return process.stdout
+
+    @contextlib.contextmanager
+    def paused(self, program, **options):
+        """Run a program up to the start of its first package, and wait until the reader rests."""
+        self.share.mount_afresh()
+        pause = "import builtins; builtins.pause = lambda name: (print(flush=True), input())\n"
+        command = [self.venv.executable, "-c", pause + program]
+        with subprocess.Popen(
+            command, stdin=-1, stdout=-1, stderr=-1, **self.options(), **options
+        ) as process:
+            process.stdout.readline()
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def is_fetched(self, path):
+        """Say whether the kernel knows a name on the share without asking the server."""
+        before = self.share.requests()
+        os.path.exists(self.root / "mount" / path)
+        return self.share.requests() == before
+
+
+@pytest.fixture
+def cluster(venv, root):
+    with Share({root / "server": root / "mount"}, 0.001) as share:
+        cluster = Cluster(venv, root, share)
+        cluster.add("import one")
+        yield cluster
+
+
+def until_reader_ends(cluster):
+    assert soon(lambda: readers_of(cluster.venv)) and soon(lambda: not readers_of(cluster.venv))
+
+
+def test_fetches_what_this_program_will_touch_and_no_more(cluster):
+    cluster.add("import two")
+    with cluster.paused("import sys, two") as process:
+        until_reader_ends(cluster)  # It ends with its list, while the program lives.
+        assert process.poll() is None
+        wanted = ["two/m11.py", "two/data/11.txt", "two/data/absent.txt", "two/data/more"]
+        assert list(map(cluster.is_fetched, wanted)) == [True] * 4
+        assert not cluster.is_fetched("one/m11.py") and not cluster.is_fetched("two/core.py")
+        before = cluster.share.requests()
+        assert (cluster.root / "mount/two/data/7.txt").read_text() == "x"
+        assert cluster.share.requests() == before + 1  # to open it, and none to read it
+
+
+def test_only_a_cold_start_has_a_reader(cluster):
+    cluster.run("import one")
+    assert re.fullmatch(r"yes \(\d+ steps\)", cluster.report)
+    cluster.run("import one", cold=False)
+    assert cluster.report == "no (the files were not cold and slow)"
+    cluster.run("import one", FASTIMPORT_PURE="1")
+    assert cluster.report == "no (it needs the extension, on Linux)"
+
+
+def test_busy_local_disk_has_no_reader(cluster):
+    cluster.venv.settings["PYTHONPATH"] = cluster.root / "server"
+    cluster.add("import two")
+    core = str(min(os.sched_getaffinity(0)))
+    with subprocess.Popen(["taskset", "-c", core, "sh", "-c", "while :; do :; done"]) as busy:
+        try:
+            for _ in range(5):
+                cluster.run("import two", ["taskset", "-c", core, "nice"], cold=False)
+                assert "pack_hits=13" in cluster.errors and "not cold" in cluster.report
+        finally:
+            busy.kill()
+
+
+def test_nothing_goes_stale(cluster):
+    (cluster.root / "server/one/m11.py").write_text("print('edited')")
+    assert cluster.run("import one") == "edited\n" and cluster.report.startswith("yes")
+
+
+OBSERVER = """
+    import ctypes, os, signal, sys, time
+    if os.environ.get("REAPER"):
+        ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+    heard = []
+    signal.signal(signal.SIGCHLD, lambda *_: heard.append(1))
+    def state():
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        return os.listdir("/proc/self/fd"), len(os.listdir("/proc/self/task")), mask, os.getcwd()
+    before = state()
+    import one
+    print(state() == before, heard)
+    if not (child := os.fork()):  # With a second thread, this warns.
+        os._exit(0)
+    print(os.wait()[0] == child)
+    heard.clear()
+    time.sleep(float(os.environ.get("LINGER", 0)))  # until the reader has ended
+    try:
+        print(os.waitpid(-1, os.WNOHANG))
+    except ChildProcessError:
+        print("no child", heard)
+    print(ctypes.CDLL(None).unshare(0x10000000))  # CLONE_NEWUSER
+"""
+
+
+@pytest.mark.parametrize("role", ["ordinary", "subreaper", "process 1"])
+def test_program_cannot_notice(cluster, role):
+    wrapper = ["unshare", "--pid", "--fork", "--mount-proc"] * (role == "process 1")
+    if wrapper and run(*wrapper, "true", check=False).returncode:
+        pytest.skip("needs the right to make a PID namespace")
+    settings = {"REAPER": "1"} if role == "subreaper" else {}
+    expected = cluster.run(OBSERVER, wrapper, FASTIMPORT="0", **settings)
+    assert expected.startswith("True []\nTrue\nno child []\n")
+    assert cluster.run(OBSERVER, wrapper, LINGER="2.5", **settings) == expected
+    assert re.fullmatch(r"yes \([1-9]\d+ steps\)", cluster.report)
+
+
+def test_reader_holds_nothing_and_dies_with_the_program(cluster):
+    with (
+        open("lock", "w") as lock,
+        cluster.paused("import one", pass_fds=[lock.fileno()]) as process,
+    ):
+        [reader] = soon(lambda: readers_of(cluster.venv))
+        held = [
+            os.path.realpath(f"/proc/{reader}/fd/{n}") for n in os.listdir(f"/proc/{reader}/fd")
+        ]
+        assert not [each for each in held if "pipe:" in each or each.endswith("/lock")]
+        assert os.readlink(f"/proc/{reader}/cwd") == "/" and os.getsid(reader) != os.getsid(0)
+        assert not open(f"/proc/{reader}/environ").read()
+        os.kill(reader, signal.SIGSTOP)  # A pipe that it held would now never close.
+        process.kill()
+        process.communicate(timeout=20)
+        os.kill(reader, signal.SIGCONT)
+        assert soon(lambda: not readers_of(cluster.venv), 1.5)
+
+
+def test_share_that_hangs_under_the_reader_does_not_hold_the_program(cluster):
+    other = layouts.write(cluster.root / "other", {"file": ""})
+    with Share({other: cluster.root / "hanging"}) as hanging:
+        hanging.mount_afresh()
+        (cluster.root / "server/one/data/more").rmdir()
+        (cluster.root / "server/one/data/more").symlink_to(cluster.root / "hanging/file")
+        server = int(run("pgrep", "-f", f"^bindfs .*{other}").stdout)
+        os.kill(server, signal.SIGSTOP)
+        try:
+            with cluster.paused("import one") as process:
+                assert soon(lambda: readers_of(cluster.venv))
+                assert not soon(lambda: not readers_of(cluster.venv), 3)  # It is stuck.
+                process.communicate(timeout=20)  # input() fails, which ends the program.
+                assert soon(lambda: not readers_of(cluster.venv))
+        finally:
+            os.kill(server, signal.SIGCONT)
+
+
+def test_path_that_has_become_a_fifo_is_not_opened(cluster):
+    fifo = cluster.root / "fifo"
+    os.mkfifo(fifo)
+    (cluster.root / "server/one/data/3.txt").unlink()
+    (cluster.root / "server/one/data/3.txt").symlink_to(fifo)
+    with subprocess.Popen(["sh", "-c", 'echo > "$0"', fifo]) as writer:  # It waits for a reader.
+        with cluster.paused("import one"):
+            until_reader_ends(cluster)
+            assert cluster.is_fetched("one/data/3.txt") and writer.poll() is None
+        writer.kill()
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ("few processes", "Resource temporarily unavailable"),
+        ("no descriptor to spare", "Too many open files"),
+        ("small files", "File too large"),
+        ("not executable", "Permission denied"),
+        ("refused call", "Operation not permitted"),
+    ],
+)
+def test_reader_that_cannot_start_costs_only_time(cluster, trouble, cause):
+    if trouble in ("refused call", "no descriptor to spare") and not shutil.which("strace"):
+        pytest.skip("needs strace")
+    injection = ["strace", "-o", os.devnull, "-e"]
+    wrappers = {
+        "few processes": ["prlimit", "--nproc=500"],
+        "no descriptor to spare": [*injection, "inject=memfd_create:error=EMFILE"],
+        "small files": ["prlimit", "--fsize=1000"],
+        "refused call": [*injection, "inject=clone:error=EPERM"],
+    }
+    if trouble == "not executable":
+        (cluster.venv.packages / "fastimport/_reader").chmod(0o644)
+    assert cluster.run("import one; print(one.m11)", wrappers.get(trouble, ())).startswith(
+        "<module"
+    )
+    assert f"read_ahead steps aside: the reader cannot start: {cause};" in cluster.errors
+
+
+def test_old_kernel_without_close_range(cluster):
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    log = cluster.root / "log"
+    refusals = "inject=close_range,pidfd_open:error=ENOSYS"
+    program = "import os; os.dup2(1, 77), os.dup2(1, 1000); import one"
+    cluster.run(
+        program,
+        ["strace", "-f", "-o", log, "-e", refusals, "-e", "trace=close,close_range,pidfd_open"],
+    )
+    assert all(f"close({number})" in log.read_text() for number in (1, 2, 77, 1000))
+    assert cluster.report.startswith("yes")
+
+
+def test_processes_that_start_together_share_one_readers_work(cluster):
+    with cluster.paused("import one") as first:
+        assert soon(lambda: readers_of(cluster.venv))
+        [reader] = readers_of(cluster.venv)
+        soon(lambda: cluster.is_fetched("one/data/more"))
+        os.kill(reader, signal.SIGSTOP)  # so that it keeps its claim
+        try:
+            cluster.run("import one")
+        finally:
+            os.kill(reader, signal.SIGCONT)
+        assert cluster.report == "yes (0 steps)" and first.poll() is None
