@@ -94,3 +94,6 @@ def test_portable_build(root, dist):
     for frozen in ("none", "all"):
         settings = {"FASTIMPORT": "1", "FASTIMPORT_FROZEN": frozen, "PYTHONPATH": path}
         assert venv.python("-c", program, **settings).stdout == "True native True\n"
+    for setting, ending in ("1", "exit=fast"), ("auto", "exit=full (the check needs"):
+        settings = {"FASTIMPORT": "1", "FASTIMPORT_STATS": "1", "FASTIMPORT_FAST_EXIT": setting}
+        assert ending in venv.python("-c", "pass", **settings).stderr

@@ -25,9 +25,11 @@ def is_called_by_python() -> bool:
         frame = unpatched._getframe()  # noqa: SLF001
     except ValueError:  # Compiled code has no frames.
         return False
-    while frame is not None and str(frame.f_globals.get("__name__")).startswith("fastimport._"):
+    while frame is not None and frame.f_globals is not None:  # 3.15 has an empty one at the bottom.
+        if not str(frame.f_globals.get("__name__")).startswith("fastimport._"):
+            return True
         frame = frame.f_back
-    return frame is not None
+    return False
 
 
 def walk_heap(
