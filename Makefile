@@ -16,7 +16,7 @@ SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
-.PHONY: test test-slow demo lint bench endings ratios microbench fuzz stress mutants sanitize matrix suites clean
+.PHONY: test test-slow demo lint bench endings sharing ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
 	$(PYTEST) -m "not (slow or lengthy)" $(ARGS)
@@ -37,6 +37,9 @@ bench: $(VENV)/installed
 
 endings: $(VENV)/installed
 	$(MODULE) benchmarks.applications.endings $(ARGS)
+
+sharing: $(VENV)/installed
+	$(MODULE) benchmarks.applications.sharing $(ARGS)
 
 ratios: $(VENV)/installed
 	$(MODULE) benchmarks.ratios $(ARGS)

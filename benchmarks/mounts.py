@@ -49,7 +49,8 @@ class Share(ExitStack):
         source = Path(__file__).with_name("latency.c")
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
         self.state = self.library.with_name("state")
-        self.state.write_bytes(struct.pack("ll", round(seconds * 1e9), 0))
+        self.delay = round(seconds * 1e9)
+        self.state.write_bytes(struct.pack("ll", self.delay, 0))
         self.mounts = self.enter_context(ExitStack())
 
     def mount_afresh(self):
@@ -59,6 +60,16 @@ class Share(ExitStack):
         options = ["--multithreaded", "--xattr-none", "-o", "kernel_cache"]
         for directory, mirror in self.mirrors.items():
             self.mounts.enter_context(mirrored(directory, mirror, 60, *options, env=slow))
+
+    @contextmanager
+    def without_delay(self):
+        """Mount it for work that is not timed, and afterwards afresh."""
+        with self.state.open("r+b", buffering=0) as state:
+            os.pwrite(state.fileno(), struct.pack("l", 0), 0)
+            self.mount_afresh()
+            yield
+            os.pwrite(state.fileno(), struct.pack("l", self.delay), 0)
+        self.mount_afresh()
 
     def requests(self):
         """Count the round trips so far."""

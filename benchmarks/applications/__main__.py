@@ -27,7 +27,7 @@ def main():
     for name in options.only or by_name:
         setup = by_name[name]
         rounds = options.rounds or SETUPS[setup]
-        warm_up = name != "slow"  # It takes minutes there, and nothing is cached anyway.
+        warm_up = not ("slow" in name or "share" in name)  # That is slow, and nothing stays warm.
         with setup(workspace) as contestants:
             if contestants:
                 say(f"Timing: {setup.__doc__}")

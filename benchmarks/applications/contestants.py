@@ -1,6 +1,7 @@
 """What is timed: an environment with its settings."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from tests.support.venvs import Venv
@@ -23,17 +24,18 @@ class Contestant:
         return self.site.environment(**self.settings | self.prepare(program))
 
 
-def packed(name, site, seal, settings=(), before=lambda: None):
+def packed(name, site, seal, settings=(), share=None):
     """Return a contestant that starts from a pack in its venv, recorded at its first run."""
 
     def prepare(program):
-        before()
         pack = site.root / f"{program.stem}-{seal}.pack"
         if pack not in recorded:
             options = ["-o", pack, "--seal", seal, "--", site.executable, program]
-            site.fastimport("pack", "create", *options, **dict(settings))
+            with share.without_delay() if share else nullcontext():
+                site.fastimport("pack", "create", *options, **dict(settings))
             recorded.add(pack)
-            before()
+        elif share:
+            share.mount_afresh()
         return {"FASTIMPORT_PACK": pack}
 
     recorded = set()  # A look at the file would warm the share.

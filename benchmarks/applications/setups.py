@@ -11,7 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.applications.contestants import FROZEN, ON, Contestant, packed
-from benchmarks.applications.shares import share, share_interpreter, share_path
+from benchmarks.applications.shares import (
+    far_share,
+    far_share_learning,
+    share,
+    share_interpreter,
+    share_learning,
+    share_path,
+)
 from benchmarks.applications.workspace import HERE, pip_install, say
 from benchmarks.mounts import HAS_BINDFS, read_only, slow_mirror
 from tests.support import layouts
@@ -242,9 +249,12 @@ def slow(workspace):
 # With the rounds that each gets by default: small differences need more.
 SETUPS = {pythonpath: 9, bazel: 5, venv: 21, torch: 11, sandbox: 3, container: 5}
 SETUPS |= {collection: 3, zipped: 11, slow: 1, share: 5, share_path: 3, share_interpreter: 3}
-SETUPS |= {profiled: 9}
+SETUPS |= {share_learning: 3, far_share: 1, far_share_learning: 1, profiled: 9}
+LEARNING_PROGRAMS = [HERE / "learning/torch_alone.py", HERE / "learning/transformers_model.py"]
 OWN_PROGRAMS = {
-    torch: [HERE / "learning.py"],
+    share_learning: LEARNING_PROGRAMS,
+    far_share_learning: LEARNING_PROGRAMS,
+    torch: [HERE / "learning/first_step.py"],
     collection: [Path("networkx"), Path("assertions")],
     zipped: [HERE / "archived.py"],
 }

@@ -14,6 +14,7 @@ from benchmarks.mounts import HAS_BINDFS, Share
 from tests.support import layouts
 from tests.support.venvs import run
 
+LEARNING = ("pytorch-cpu", "transformers")
 # These are pure Python, but open their own files by name.
 NOT_ZIP_SAFE = {
     "boto3",
@@ -36,7 +37,7 @@ def on_share(workspace, site):
     return shown
 
 
-def share_setup(contestants):
+def share_setup(contestants, seconds=0.0005):
     """Make a set-up of a function that takes the workspace, the share and a way to make it cold."""
 
     def setup(workspace):
@@ -45,11 +46,15 @@ def share_setup(contestants):
             yield []
             return
         workspace.sites.mkdir(exist_ok=True)
-        with Share({workspace.sites: workspace.root / "share"}) as mounted:
+        with Share({workspace.sites: workspace.root / "share"}, seconds) as mounted:
             yield contestants(workspace, mounted, lambda program: mounted.mount_afresh() or {})
 
     setup.__name__, setup.__doc__ = contestants.__name__, contestants.__doc__
     return contextmanager(setup)
+
+
+def far_share_setup(contestants):
+    return share_setup(contestants, 0.005)
 
 
 def zipped_venv(workspace):
@@ -75,35 +80,62 @@ def zipped_venv(workspace):
 
 def squashed(workspace, mounted, site):
     """Return a contestant whose venv is an image on the share. Mounting it is not timed."""
-    options = ["-comp", "zstd", "-Xcompression-level", "3", "-quiet"]
-    run("mksquashfs", site.root, workspace.sites / "venv.squashfs", *options)
-    inside = copy.copy(site)
-    inside.executable = workspace.root / "image/bin/python"
+    image = f"{site.root.name}.squashfs"
+    if not (workspace.sites / image).exists():
+        options = ["-comp", "zstd", "-Xcompression-level", "3", "-quiet"]
+        run("mksquashfs", site.root, workspace.sites / image, *options)
+    inside, there = copy.copy(site), str(workspace.root / "image")
+    inside.executable = Path(there, "bin/python")
+    inside.settings = {k: text.replace(str(site.root), there) for k, text in site.settings.items()}
     inside.executable.parents[1].mkdir(exist_ok=True)
 
     def prepare(program):
         mounted.mount_afresh()
-        mounted.mount_image(workspace.root / "share/venv.squashfs", workspace.root / "image")
+        mounted.mount_image(workspace.root / "share" / image, workspace.root / "image")
         return {}
 
     return Contestant("squashfs", inside, prepare=prepare)
+
+
+def packs_and_rivals(workspace, mounted, cold, local):
+    site = on_share(workspace, local)
+    can_squash = shutil.which("mksquashfs") and os.geteuid() == 0
+    return [
+        Contestant("stock", site, prepare=cold),
+        packed("checked pack", site, "none", share=mounted),
+        packed("sealed pack", site, "installed", share=mounted),
+        *([squashed(workspace, mounted, local)] if can_squash else []),
+        Contestant("warm local disk", local),
+    ]
 
 
 @share_setup
 def share(workspace, mounted, cold):
     """An ordinary venv on a cold network share"""
     local = workspace.site(layouts.flat)
-    site = on_share(workspace, local)
-    can_squash = shutil.which("mksquashfs") and os.geteuid() == 0
     return [
-        Contestant("stock", site, prepare=cold),
-        Contestant("frozen", site, FROZEN, cold),
-        packed("checked pack", site, "none", before=mounted.mount_afresh),
-        packed("sealed pack", site, "installed", before=mounted.mount_afresh),
+        *packs_and_rivals(workspace, mounted, cold, local),
+        Contestant("frozen", on_share(workspace, local), FROZEN, cold),
         Contestant("zip", on_share(workspace, zipped_venv(workspace)), prepare=cold),
-        *([squashed(workspace, mounted, local)] if can_squash else []),
-        Contestant("warm local disk", local),
     ]
+
+
+@share_setup
+def share_learning(workspace, mounted, cold):
+    """PyTorch and Transformers on a cold network share"""
+    return packs_and_rivals(workspace, mounted, cold, workspace.conda_site(*LEARNING))
+
+
+@far_share_setup
+def far_share(workspace, mounted, cold):
+    """An ordinary venv on a cold share that is 5 ms away"""
+    return packs_and_rivals(workspace, mounted, cold, workspace.site(layouts.flat))
+
+
+@far_share_setup
+def far_share_learning(workspace, mounted, cold):
+    """PyTorch and Transformers on a cold share that is 5 ms away"""
+    return packs_and_rivals(workspace, mounted, cold, workspace.conda_site(*LEARNING))
 
 
 @share_setup
@@ -115,8 +147,8 @@ def share_path(workspace, mounted, cold):
     return [
         Contestant("stock", site, prepare=cold),
         Contestant("frozen", site, FROZEN, cold),
-        packed("sealed pack", site, "installed", before=mounted.mount_afresh),
-        packed("with FASTIMPORT_PATH", site, "installed", late, mounted.mount_afresh),
+        packed("checked pack", site, "none", share=mounted),
+        packed("with FASTIMPORT_PATH", site, "none", late, mounted),
         Contestant("warm local disk", local),
     ]
 
@@ -138,7 +170,7 @@ def share_interpreter(workspace, mounted, cold):
     site = on_share(workspace, local)
     return [
         Contestant("stock", site, prepare=cold),
-        packed("checked pack", site, "none", before=mounted.mount_afresh),
-        packed("sealed pack", site, "installed", before=mounted.mount_afresh),
+        packed("checked pack", site, "none", share=mounted),
+        packed("sealed pack", site, "installed", share=mounted),
         Contestant("warm local disk", workspace.site(layouts.flat)),
     ]

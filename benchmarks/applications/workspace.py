@@ -100,6 +100,23 @@ class Workspace:
         layouts.place(kept, site.packages)
         return site
 
+    def conda_site(self, *packages):
+        """Make a venv of conda-forge's builds, since PyPI has no PyTorch for the CPU alone."""
+        kept, root = self.root / "+".join(packages), self.sites / "conda"
+        if not (kept / "ready").exists():
+            say(f"Installing {' and '.join(packages)}")
+            python = f"python={sys.version_info.major}.{sys.version_info.minor}"
+            create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", kept]
+            subprocess.run([*create, python, *packages], check=True)
+            subprocess.run([sys.executable, "-Wignore", "-m", "compileall", "-qq", "-j0", kept])
+            (kept / "ready").touch()
+        if root not in self.made:
+            self.made[root] = probed_venv(root)
+            # conda's own interpreter would show the extension modules the way to their libraries.
+            self.made[root].settings["LD_LIBRARY_PATH"] = str(root / "lib")
+            subprocess.run(["cp", "-aln", kept / "lib", kept / "bin", root], check=True)
+        return self.made[root]
+
     def source_of(self, distribution):
         return self.root / "source" / distribution
 

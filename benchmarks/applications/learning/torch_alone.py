@@ -1,0 +1,5 @@
+"""What every training script begins with."""
+
+import torch
+
+print(torch.ones(2).sum().item())
