@@ -50,6 +50,7 @@ microbench: $(VENV)/installed $(VENV)/test-tools
 fuzz: $(VENV)/installed $(VENV)/test-tools
 	DIFFERENTIAL_STEPS=500000 $(VENV)/bin/pytest -n 2 -rP tests/core/finder/test_differential.py
 	RANDOM_ENDINGS=20000 $(VENV)/bin/pytest -rP tests/core/shutdown -k random
+	DAMAGED_PLANS=20000 $(VENV)/bin/pytest tests/optional/pack/test_plans.py -k damaged
 
 stress: $(VENV)/installed $(VENV)/test-tools
 	STRESS_SECONDS=600 $(VENV)/bin/pytest -n 2 tests/programs/test_concurrency.py -k lose_no_reference

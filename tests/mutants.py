@@ -13,6 +13,7 @@ TESTS = """
     core/finder/test_corners core/finder/test_everyday core/test_api core/finder/test_frozen
     core/loader/test_loading optional/cache/test_cache optional/test_defer_gc
     optional/pack/test_file optional/pack/test_serving optional/pack/test_mounts
+    optional/pack/test_read_ahead optional/pack/test_plans optional/pack/test_updating
     core/shutdown/test_objects core/shutdown/test_process core/shutdown/test_harmless
 """.split()
 
@@ -116,6 +117,19 @@ MUTANTS = {
         "entry[:12] == FORMAT + checksum(key, body)",
         "entry[:4] == FORMAT",
     ),
+    "let the reader open a FIFO": ("csrc/reader.c", " && S_ISREG(status->st_mode)", ""),
+    "let a subreaper adopt the reader": ("csrc/launch.c", "(!launch->adopts_orphans)", "(1)"),
+    "leave descriptors to the reader": ("csrc/launch.c", " || close_others() < 0", ""),
+    "keep any name that was looked for": (
+        "fastimport/_optional/pack/tools/steps.py",
+        "return name.isascii() and self.words.issuperset(words)",
+        "return True",
+    ),
+    "update a pack without the lock": (
+        "fastimport/_optional/pack/tools/writing.py",
+        "fcntl.LOCK_EX",
+        "fcntl.LOCK_SH",
+    ),
     "overlook what code holds": ("csrc/heap.c", "(!PyCode_Check(object))", "(1)"),
     "overlook tp_clear": ("csrc/heap.c", "|| type->tp_clear == NULL", "|| 1"),
     "overlook audit hooks": ("csrc/introspection.c", "return failed;", "return 0;"),
@@ -144,6 +158,7 @@ def first_failure(file, correct, broken):
     A change to Python code is tried on the fallback if that runs it, since it needs no build.
     """
     needs_build = file.startswith("csrc") or "shutdown" in file
+    is_natively_tested = needs_build or "/tools/" in file
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
         venv = Venv(Path(scratch, "venv")).with_fastimport()
@@ -156,7 +171,7 @@ def first_failure(file, correct, broken):
             venv.python(*install, FASTIMPORT_BUILD="strict,quick")
         elif file:
             mutate(venv.packages / file, correct, broken)
-        chosen = "" if not file else "native or shutdown" if needs_build else "not native"
+        chosen = "" if not file else "not python" if is_natively_tested else "not native"
         pytest = ["-Pm", "pytest", "-qx", "--tb=no", "-rf", "-n", "auto", "-k", chosen]
         tests = [f"tests/{name}.py" for name in TESTS]
         process = run(

@@ -166,7 +166,7 @@ def compare(options: Namespace) -> int:
             "without -E, -I or -S."
         )
     if pack and not report["pack_hits"]:
-        advice.append("The pack served no module. Create it anew, with this very command.")
+        advice.append("The pack served no module. Add this very command with `pack add`.")
     if report["recompiled"] >= FEW_COMPILES and not cache:
         modules = counted(report["recompiled"], "module")
         advice.append(f"The command recompiles {modules} on every run. {CACHE_REMEDY}")

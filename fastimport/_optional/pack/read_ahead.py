@@ -41,6 +41,7 @@ class ReadAhead:
         self.plans: list[bytes] = pack.index.get("plans", []) if HAS_READER else []
         self.met = [0] * len(self.plans)  # how many of each run's modules have been imported
         self.asked = [(0, 0)] * len(self.plans)  # the last range of each run's steps
+        self.unfollowed: list[tuple[PackedDirectory, str]] = []  # imported while no reader ran
         self.readers = self.error = 0
 
     def reach(self, directory: PackedDirectory, name: str) -> None:
@@ -50,7 +51,12 @@ class ReadAhead:
         if not name and directory.probe is not None and not is_reader_running():
             self.start_if_cold(directory)
         if self.readers and is_reader_running():
-            self.follow(self.places_in(directory).pop(name, []), name)
+            unfollowed, self.unfollowed = self.unfollowed, []
+            for earlier_directory, earlier_name in unfollowed:
+                self.meet(earlier_directory, earlier_name)
+            self.follow(self.meet(directory, name))
+        elif name:
+            self.unfollowed.append((directory, name))
 
     def start_if_cold(self, directory: PackedDirectory) -> None:
         probe, directory.probe = f"{directory.path}{SEPARATOR}{directory.probe}", None
@@ -82,10 +88,14 @@ class ReadAhead:
                     return True
         return False
 
-    def follow(self, places: "list[Place]", name: str) -> None:
-        """Ask for what this import needed in each run, and for more of a run that it resembles."""
+    def meet(self, directory: PackedDirectory, name: str) -> "list[Place]":
+        places = self.places_in(directory).pop(name, [])
         for run, _, _, _, _ in places if name else ():
             self.met[run] += 1
+        return places
+
+    def follow(self, places: "list[Place]") -> None:
+        """Ask for what this import needed in each run, and for more of a run that it resembles."""
         likeliest = self.met.index(max(self.met))
         for run, earlier, start, end, next_module in places:
             end = min(end, start + FURTHEST_AHEAD)
@@ -110,12 +120,14 @@ class ReadAhead:
 
     def summary(self) -> str:
         """Say for FASTIMPORT_STATS whether it ran."""
-        if self.readers and not self.obstacle():
-            return f"yes ({steps_taken()} steps)"
         if not HAS_READER:
             return "no (it needs the extension, on Linux)"
         if not self.plans:
-            return "no (the pack has no plan; create it anew)"
+            return "no (the pack has no plan; record it anew)"
+        if self.obstacle():
+            return "no (see the obstacle)"
         return (
-            "no (see the obstacle)" if self.obstacle() else "no (the files were not cold and slow)"
+            f"yes ({steps_taken()} steps)"
+            if self.readers
+            else "no (the files were not cold and slow)"
         )

@@ -57,7 +57,7 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
     advice = []
 
     if phases["reading"] > max(least, ROUND_TRIP * len(timings.imports)):
-        create = f"fastimport pack create -o app.pack --seal installed -- {shlex.join(command)}"
+        create = f"fastimport pack create -o app.pack -- {shlex.join(command)}"
         waiting = phases["finding"] + phases["reading"]
         reason = f"The files are slow to reach: finding and reading take {milliseconds(waiting)}."
         if len(timings.path) > LONG_PATH and os.environ.get("PYTHONPATH"):

@@ -115,6 +115,16 @@ def test_fetches_what_this_program_will_touch_and_no_more(cluster):
         assert cluster.share.requests() == before + 1  # to open it, and none to read it
 
 
+def test_program_that_follows_a_run_gets_what_lies_beyond_its_import(cluster):
+    cluster.add("import asyncio, one, two")
+    with cluster.paused("import asyncio, one, two"):
+        until_reader_ends(cluster)
+        assert cluster.is_fetched("two/data/11.txt")
+    with cluster.paused("import one"):
+        until_reader_ends(cluster)
+        assert cluster.is_fetched("one/data/11.txt") and not cluster.is_fetched("two/data/11.txt")
+
+
 def test_only_a_cold_start_has_a_reader(cluster):
     cluster.run("import one")
     assert re.fullmatch(r"yes \(\d+ steps\)", cluster.report)
