@@ -105,7 +105,7 @@ class BuildJoined(build_ext):
         return Path(self.build_temp, *name.split(".")).with_suffix(".py")
 
     def get_ext_filename(self, name):
-        is_reader = READER.endswith(name)  # It is also asked about the last part alone.
+        is_reader = name in (READER, READER.rpartition(".")[2])
         return os.path.join(*name.split(".")) if is_reader else super().get_ext_filename(name)
 
     def build_reader(self):

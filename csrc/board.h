@@ -23,8 +23,7 @@ typedef struct {
     _Atomic uint32_t posted;
     Request requests[REQUESTS];
     /* Set by the reader. */
-    _Atomic uint32_t has_ended; /* 1, plus errno if it could not be run */
-    _Atomic uint32_t steps_taken;
+    _Atomic uint32_t has_ended, steps_taken;
 } Board;
 
 #endif

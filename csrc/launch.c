@@ -1,8 +1,8 @@
 /* The program must not notice its reader, so that is neither a thread nor a child of its own.
  *
- * A go-between is cloned, drops all that it has of the program's, forks the reader and ends. It has
- * no exit signal, so it raises no SIGCHLD and no plain wait() returns it. It runs in the program's
- * memory, as after vfork(), so it makes only system calls.
+ * A go-between is cloned, drops all that it has of the program's, starts the reader and ends. It has
+ * no exit signal, so it raises no SIGCHLD and no plain wait() returns it. Until the reader's exec,
+ * both run in the program's memory, as after vfork(), so they make only system calls.
  */
 #include "launch.h"
 
@@ -21,6 +21,7 @@
 
 #define ROUND_TRIP_NS 150000
 #define STACK 65536
+#define AS_VFORK (CLONE_VM | CLONE_VFORK)
 /* With room for fewer processes and threads than this, the reader's might be missed. */
 #define AMPLE_TASKS 1024
 
@@ -62,10 +63,9 @@ is_cold(PyObject *path)
 
 typedef struct {
     char *program;
-    Board *board;
     int memory; /* the board's descriptor */
-    int adopts_orphans;
     char *stacks;
+    int error;
 } Launch;
 
 static int
@@ -73,24 +73,8 @@ become_reader(void *argument)
 {
     Launch *launch = argument;
     execve(launch->program, (char *[]){launch->program, NULL}, (char *[]){NULL});
-    launch->board->has_ended = errno + 1;
+    launch->error = errno;
     return 1;
-}
-
-static int
-fork_reader(Launch *launch)
-{
-    return clone(become_reader, launch->stacks + STACK, SIGCHLD, launch) < 0 ? errno : 0;
-}
-
-/* The reader's parent, where an orphan would become the program's child. */
-static int
-keep_reader(void *launch)
-{
-    if (fork_reader(launch) == 0) {
-        syscall(SYS_wait4, -1, NULL, 0, NULL);
-    }
-    return 0;
 }
 
 /* Close every descriptor but stdin. */
@@ -122,28 +106,58 @@ static int
 go_between(void *argument)
 {
     Launch *launch = argument;
+    launch->error = 0;
     if (dup2(launch->memory, 0) < 0 || fcntl(0, F_SETFD, 0) < 0 || close_others() < 0
         || chdir("/") < 0 || setsid() < 0) {
-        return errno;
+        launch->error = errno;
+        return 1;
     }
-    if (!launch->adopts_orphans) {
-        return fork_reader(launch);
+    pid_t reader = clone(become_reader, launch->stacks + STACK, AS_VFORK | SIGCHLD, launch);
+    if (reader < 0) {
+        launch->error = errno;
     }
-    /* The keeper becomes the program's child, and takes over our lack of an exit signal. */
-    return clone(keep_reader, launch->stacks + 2 * STACK, CLONE_PARENT, launch) < 0 ? errno : 0;
+    else if (launch->error) {
+        syscall(SYS_wait4, reader, NULL, 0, NULL);
+    }
+    return 0;
 }
 
 static int
 run_go_between(Launch *launch)
 {
     sigset_t all, before;
-    int status = 0;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before); /* The program's handlers must not run there. */
-    pid_t child = clone(go_between, launch->stacks + 3 * STACK, CLONE_VM | CLONE_VFORK, launch);
-    int error = child < 0 || waitpid(child, &status, __WCLONE) < 0 ? errno : WEXITSTATUS(status);
+    launch->error = ENOSYS; /* It stays so under an emulator that makes a fork of this clone. */
+    pid_t child = clone(go_between, launch->stacks + 2 * STACK, AS_VFORK, launch);
+    if (child < 0) {
+        launch->error = errno;
+    }
+    else {
+        waitpid(child, NULL, __WCLONE);
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return WIFSIGNALED(status) ? EPERM : error;
+    return launch->error;
+}
+
+static int
+is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* The reader is an orphan. It must not be adopted by the program, nor by a process 1 that is
+ * Python, and so may be its main process. Nor may the go-between begin a new PID namespace. */
+static int
+would_be_noticed(void)
+{
+    int is_subreaper = 0;
+    struct stat link;
+    const char *for_children = "/proc/thread-self/ns/pid_for_children"; /* from Linux 4.12 */
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return is_subreaper || getpid() == 1 || is_same_file("/proc/1/exe", "/proc/self/exe")
+           || (lstat(for_children, &link) == 0 && !is_same_file(for_children, "/proc/self/ns/pid"));
 }
 
 static int
@@ -178,35 +192,29 @@ new_board(int memory)
 int
 start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home)
 {
+    if (would_be_noticed()) {
+        return WOULD_BE_NOTICED;
+    }
     if (!has_room_for_tasks()) {
         return EAGAIN;
     }
-    Launch launch = {PyBytes_AS_STRING(program), .stacks = PyMem_RawMalloc(3 * STACK)};
+    Launch launch = {PyBytes_AS_STRING(program), .stacks = PyMem_RawMalloc(2 * STACK)};
     launch.memory = syscall(SYS_memfd_create, "fastimport", 1 /* MFD_CLOEXEC */);
-    launch.board = launch.stacks == NULL ? NULL : new_board(launch.memory);
+    Board *fresh = launch.stacks == NULL ? NULL : new_board(launch.memory);
     int error = errno;
-    if (launch.board != NULL) {
-        launch.board->program = getpid();
-        launch.board->inode = inode;
-        strncpy(launch.board->pack, PyBytes_AS_STRING(pack), PATH_MAX - 1);
-        strncpy(launch.board->home, PyBytes_AS_STRING(home), PATH_MAX - 1);
-        prctl(PR_GET_CHILD_SUBREAPER, &launch.adopts_orphans);
-        launch.adopts_orphans |= getpid() == 1;
+    if (fresh != NULL) {
+        fresh->program = getpid();
+        fresh->inode = inode;
+        strncpy(fresh->pack, PyBytes_AS_STRING(pack), PATH_MAX - 1);
+        strncpy(fresh->home, PyBytes_AS_STRING(home), PATH_MAX - 1);
         if ((error = run_go_between(&launch)) == 0) {
             earlier_steps = steps_taken();
-            board = launch.board;
+            board = fresh;
         }
     }
     close(launch.memory);
     PyMem_RawFree(launch.stacks);
     return error;
-}
-
-int
-reader_error(void)
-{
-    Board *current = board;
-    return current != NULL && current->has_ended ? current->has_ended - 1 : 0;
 }
 
 int

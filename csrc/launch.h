@@ -8,11 +8,11 @@
 #include <Python.h>
 
 #define HAS_READER 1
+#define WOULD_BE_NOTICED (-1)
 
 int is_cold(PyObject *path);
 int start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home);
 int is_reader_running(void);
-int reader_error(void);
 void post_request(unsigned long long offset, unsigned size, unsigned start, unsigned end);
 unsigned steps_taken(void);
 

@@ -60,7 +60,7 @@ typedef struct {
 
 static Board *board;
 static char pack[PATH_MAX], home[PATH_MAX];
-static uint64_t pack_inode;
+static int pack_descriptor;
 static Lane lanes[LANES];
 static _Atomic int64_t bytes_left = MOST_BYTES, steps_pending;
 
@@ -93,13 +93,15 @@ hash_of(const char *text, size_t length, uint64_t seed)
 
 /* Open a regular file. Opening a FIFO or a device would have effects, so it is looked at first. */
 static int
-open_regular(const char *path, struct stat *status)
+open_regular(const char *path)
 {
+    struct stat status;
     int descriptor = -1, handle = open(path, O_PATH);
-    if (handle >= 0 && fstat(handle, status) == 0 && S_ISREG(status->st_mode)) {
+    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
         char link[32];
         snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
         descriptor = open(link, O_RDONLY | O_NONBLOCK); /* without waiting for a lease */
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM); /* Fetch no more than is asked for. */
     }
     close(handle);
     return descriptor;
@@ -109,12 +111,12 @@ static void
 read_part(const char *path, uint64_t offset, uint32_t size)
 {
     static char unused[LARGEST_READ]; /* The kernel writes here for all threads, and nobody reads. */
-    struct stat status;
-    int descriptor = bytes_left > 0 ? open_regular(path, &status) : -1;
-    if (descriptor >= 0) {
-        posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM); /* Fetch no more than is asked for. */
+    if (bytes_left > 0) {
+        int descriptor = path == pack ? pack_descriptor : open_regular(path);
         bytes_left -= pread(descriptor, unused, size < LARGEST_READ ? size : LARGEST_READ, offset);
-        close(descriptor);
+        if (path != pack) {
+            close(descriptor);
+        }
     }
 }
 
@@ -186,7 +188,11 @@ enqueue(Step step)
     if (!is_new(hash)) {
         return;
     }
-    if (step.actions == STAT) {
+    /* A listing goes ahead of the names in it, since on NFS it brings their attributes along. */
+    if (step.actions & LIST) {
+        hash = hash_of(step.path, length, 0);
+    }
+    else if (step.actions == STAT) {
         hash = hash_of(step.path, strrchr(step.path, '/') - step.path, 0);
     }
     Lane *lane = &lanes[hash % LANES];
@@ -241,9 +247,10 @@ parse(Plan *plan, const unsigned char *bytes, size_t size)
         memcpy(name + shared, bytes + STEP_HEADER, more);
         name[length = shared + more] = '\0';
         int is_below_home = strncmp(name, "./", 2) == 0;
-        size_t needed = length + 1 + is_below_home * strlen(home);
+        const char *start = is_below_home ? home : "", *rest = is_below_home ? name + 2 : name;
+        size_t needed = strlen(start) + strlen(rest) + 1;
         char *path = allocate(needed);
-        snprintf(path, needed, "%s%s", is_below_home ? home : "", name + 2 * is_below_home);
+        snprintf(path, needed, "%s%s", start, rest);
         plan->steps[plan->count++] =
             (Step){NULL, path, number_at(bytes + 8, 8), number_at(bytes + 16, 4), bytes[0]};
         room -= needed;
@@ -255,15 +262,11 @@ parse(Plan *plan, const unsigned char *bytes, size_t size)
 static void
 load(Plan *plan, uint32_t size)
 {
-    struct stat status;
-    int descriptor = open_regular(pack, &status);
-    if (descriptor < 0 || status.st_ino != pack_inode || size > LARGEST_PLAN) {
+    if (size > LARGEST_PLAN) {
         end();
     }
     unsigned char *bytes = allocate(size + 1);
-    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
-    ssize_t got = pread(descriptor, bytes, size, plan->offset);
-    close(descriptor);
+    ssize_t got = pread(pack_descriptor, bytes, size, plan->offset);
     parse(plan, bytes, got > 0 ? got : 0);
     free(bytes);
 }
@@ -275,7 +278,7 @@ claim(const Plan *plan)
 {
     struct sockaddr_un address = {AF_UNIX};
     snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "fastimport-%x-%jx", geteuid(),
-             (uintmax_t)hash_of(pack, strlen(pack), pack_inode + plan->offset));
+             (uintmax_t)hash_of(pack, strlen(pack), board->inode + plan->offset));
     int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
     if (bind(descriptor, (struct sockaddr *)&address, sizeof address) == 0 || errno != EADDRINUSE) {
         return 1;
@@ -325,10 +328,16 @@ main(void)
         fputs("fastimport starts this program by itself, to read ahead for a pack.\n", stderr);
         return 2;
     }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL); /* It was started with all blocked. */
     memcpy(pack, board->pack, PATH_MAX - 1);
     memcpy(home, board->home, PATH_MAX - 1);
-    pack_inode = board->inode;
     start_thread(end_with_program, NULL);
+    struct stat status;
+    if (fstat(pack_descriptor = open_regular(pack), &status) < 0 || status.st_ino != board->inode) {
+        end();
+    }
     for (uint32_t served = 0;;) {
         uint32_t posted = board->posted;
         for (served = posted - served > REQUESTS ? posted - REQUESTS : served; served != posted;) {

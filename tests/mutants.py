@@ -117,8 +117,8 @@ MUTANTS = {
         "entry[:12] == FORMAT + checksum(key, body)",
         "entry[:4] == FORMAT",
     ),
-    "let the reader open a FIFO": ("csrc/reader.c", " && S_ISREG(status->st_mode)", ""),
-    "let a subreaper adopt the reader": ("csrc/launch.c", "(!launch->adopts_orphans)", "(1)"),
+    "let the reader open a FIFO": ("csrc/reader.c", " && S_ISREG(status.st_mode)", ""),
+    "let a subreaper adopt the reader": ("csrc/launch.c", "return is_subreaper || ", "return "),
     "leave descriptors to the reader": ("csrc/launch.c", " || close_others() < 0", ""),
     "keep any name that was looked for": (
         "fastimport/_optional/pack/tools/steps.py",

@@ -208,6 +208,15 @@ def trees_to_seal(items: list[str] | None) -> object:
     return trees or False
 
 
+def check_file_comes_first(file: str = "--", following: str = "") -> None:
+    """`pack add` creates its pack, so a forgotten name would make one of the command's."""
+    usage = "type: fastimport pack add FILE -- COMMAND"
+    if file.startswith("-") or (following != "--" and shutil.which(file)):
+        raise Failure(f"name the pack first; {usage}", 2)
+    if following == "-o" or re.match("--.", following):
+        raise Failure(f"pack add has no options, and keeps the pack's seals; {usage}", 2)
+
+
 def spelled_out(arguments: list[str]) -> list[str]:
     """Turn `help NAME` into `NAME --help`, and put the `--` before Python's options, like `-m`."""
     if arguments[:1] in ([], ["help"]):
@@ -217,7 +226,12 @@ def spelled_out(arguments: list[str]) -> list[str]:
     if arguments[0] in ("--", "-m", "-c"):
         command = shlex.join(arguments[arguments[0] == "--" :])
         raise Failure(f"to run a program, type: fastimport run -- {command}", 2)
-    start = 3 if arguments[:2] == ["pack", "add"] else 2 if arguments[0] == "pack" else 1
+    start = 2 if arguments[0] == "pack" else 1
+    if arguments[:2] == ["pack", "add"]:
+        if {"-h", "--help"}.intersection(arguments[2:4]):
+            return ["pack", "add", "--help"]
+        check_file_comes_first(*arguments[2:4])
+        start = 3
     if arguments[0] in ("profile", "compare", "run", "pack"):
         for index, (before, word) in enumerate(itertools.pairwise(arguments[start - 1 :]), start):
             if word.startswith(("-m", "-c", "-u", "-X", "-W", "-O", "-B")):

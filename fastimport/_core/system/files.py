@@ -73,7 +73,7 @@ def read_exactly(descriptor: int, size: int) -> bytes:
     return data
 
 
-def read_ahead(descriptor: int, start: int, end: int) -> None:
+def prefetch(descriptor: int, start: int, end: int) -> None:
     """Have the system fetch a part of a file, without waiting for it."""
     for offset in range(start, end, ADVICE_STEP) if WILL_NEED is not None else ():
         try:

@@ -6,7 +6,7 @@ docs/pack.md describes the format and the reasons for it.
 from fastimport._core.parsing import complain
 from fastimport._core.system.files import (
     READ,
-    read_ahead,
+    prefetch,
     read_exactly,
     stamp_of,
     with_file,
@@ -137,7 +137,7 @@ class PackFile:
         unpatched.lseek(descriptor, offset, 0)
         data = read_exactly(descriptor, min(width, self.size - offset))
         end = offset + width  # The next window arrives while the program works.
-        read_ahead(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
+        prefetch(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
         return data
 
     def is_replaced(self) -> bool:

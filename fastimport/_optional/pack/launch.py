@@ -4,6 +4,7 @@ Python cannot start a process unnoticed. None of this is used unless HAS_READER 
 """
 
 HAS_READER = False
+WOULD_BE_NOTICED = -1
 
 
 def is_cold(path: bytes) -> bool:
@@ -12,16 +13,14 @@ def is_cold(path: bytes) -> bool:
 
 
 def start_reader(program: bytes, pack: bytes, inode: int, home: bytes) -> int:
-    """Start csrc/reader.c for a pack whose relative paths are below *home*. Return 0 or errno."""
+    """Start csrc/reader.c for a pack whose relative paths are below *home*.
+
+    Return 0, an errno, or WOULD_BE_NOTICED.
+    """
     raise NotImplementedError
 
 
 def is_reader_running() -> bool:
-    raise NotImplementedError
-
-
-def reader_error() -> int:
-    """Return the errno with which the last reader's program could not be run, or 0."""
     raise NotImplementedError
 
 

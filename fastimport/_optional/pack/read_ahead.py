@@ -15,10 +15,10 @@ from fastimport._optional.pack.contents import PackContents, PackedDirectory
 from fastimport._optional.pack.file import number_in
 from fastimport._optional.pack.launch import (
     HAS_READER,
+    WOULD_BE_NOTICED,
     is_cold,
     is_reader_running,
     post_request,
-    reader_error,
     start_reader,
     steps_taken,
 )
@@ -27,11 +27,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     # Where a module or a directory comes in a run: the run's number, how many modules it had
     # imported by then, its step, the end of the steps of its import, and the next module's step.
-    Place = tuple[int, int, int, int, int]
+    PlaceInRun = tuple[int, int, int, int, int]
 
 FURTHEST_AHEAD = 2048  # steps, or about a second. NFS may keep attributes for only three.
 STRIDE = 64  # Requests for steps that may not be needed grow by this many at once.
-COLD_SCALE = 8
+LIKENESS = 0.9  # the share of a run's modules so far that make a program likely to follow it
+COLD_SCALE = 8  # for the pack's windows
 MOST_READERS = 8  # A reader ends when it is idle, and a later import may start another.
 
 
@@ -58,9 +59,13 @@ class ReadAhead:
         elif name:
             self.unfollowed.append((directory, name))
 
+    def has_ended(self) -> bool:
+        """Say whether the kernel may hold what a reader fetched a while ago."""
+        return bool(self.readers) and not is_reader_running()
+
     def start_if_cold(self, directory: PackedDirectory) -> None:
         probe, directory.probe = f"{directory.path}{SEPARATOR}{directory.probe}", None
-        if self.readers == MOST_READERS or self.error or reader_error():
+        if self.readers == MOST_READERS or self.error:
             return
         if is_cold(probe.encode(*FILE_NAME_CODEC)):
             file = self.pack.file
@@ -69,10 +74,11 @@ class ReadAhead:
             homes = [home for home in self.pack.homes if probe.startswith(home)] or self.pack.homes
             paths = [each.encode(*FILE_NAME_CODEC) for each in (program, file.path, homes[0])]
             self.error = start_reader(paths[0], paths[1], file.stamp[3], paths[2])
-            self.readers += not self.error
-            self.asked = [(0, 0)] * len(self.plans)
+            if not self.error:
+                self.readers += 1
+                self.asked = [(0, 0)] * len(self.plans)
 
-    def places_in(self, directory: PackedDirectory) -> "dict[str, list[Place]]":
+    def places_in(self, directory: PackedDirectory) -> "dict[str, list[PlaceInRun]]":
         if type(directory.places) is bytes:  # A warm start never needs them.
             try:
                 directory.places = call_unless_refused(unpatched.loads, directory.places)
@@ -88,18 +94,19 @@ class ReadAhead:
                     return True
         return False
 
-    def meet(self, directory: PackedDirectory, name: str) -> "list[Place]":
+    def meet(self, directory: PackedDirectory, name: str) -> "list[PlaceInRun]":
         places = self.places_in(directory).pop(name, [])
-        for run, _, _, _, _ in places if name else ():
-            self.met[run] += 1
+        if name:
+            for place in places:
+                self.met[place[0]] += 1
         return places
 
-    def follow(self, places: "list[Place]") -> None:
+    def follow(self, places: "list[PlaceInRun]") -> None:
         """Ask for what this import needed in each run, and for more of a run that it resembles."""
         likeliest = self.met.index(max(self.met))
         for run, earlier, start, end, next_module in places:
             end = min(end, start + FURTHEST_AHEAD)
-            if run == likeliest and 10 * self.met[run] >= 9 * earlier:
+            if run == likeliest and self.met[run] >= LIKENESS * earlier:
                 # What is read in vain if the program parts ways is less than what it has used.
                 guess = (start + min(start, FURTHEST_AHEAD)) // STRIDE * STRIDE
                 end = max(end, guess, next_module if earlier >= STRIDE else 0)
@@ -115,8 +122,12 @@ class ReadAhead:
             post_request(offset, number_in(plan[8:12]), high if is_continued else start, end)
 
     def obstacle(self) -> str | None:
-        error = self.error or (reader_error() if self.readers else 0)
-        return f"the reader cannot start: {unpatched.strerror(error)}" if error else None
+        if self.error == WOULD_BE_NOTICED:
+            return (
+                "a reader would be noticed, since Python is process 1, a subreaper or about to "
+                "enter a PID namespace; in a container, use an init, as with `docker run --init`"
+            )
+        return f"the reader cannot start: {unpatched.strerror(self.error)}" if self.error else None
 
     def summary(self) -> str:
         """Say for FASTIMPORT_STATS whether it ran."""

@@ -60,7 +60,10 @@ class ServingPack(SealedContents):
         location, stamp, expected = directory.files[name]
         if unchecked or (self.is_sealed(directory) and not directory.touched):
             return self.file.piece(location)
-        if stamp is not None and has_stamp(path, stamp, not directory.has_valid_pyc(name)):
+        afresh = stamp is not None and (
+            self.read_ahead.has_ended() or not directory.has_valid_pyc(name)
+        )
+        if has_stamp(path, stamp, afresh):
             return self.file.piece(location)
         if not has_content(path, expected):
             return None

@@ -28,6 +28,7 @@ class WatchedCall:
 
     def __init__(self, function: "Any") -> None:
         self.__wrapped__ = function
+        self.__module__ = "os"  # for pickle
 
     def __call__(self, *args: object, **kwargs: object) -> object:
         if args:
@@ -43,8 +44,8 @@ class WatchedCall:
     def __hash__(self) -> int:
         return hash(self.__wrapped__)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return eval, (f"__import__('os').{self.__wrapped__.__name__}",)
+    def __reduce__(self) -> str:
+        return self.__wrapped__.__name__
 
 
 class TouchWatcher:
@@ -87,7 +88,9 @@ class TouchWatcher:
 
     def may_belong(self, path: str) -> bool:
         """Keep the notes of a program that opens a million files short. The builder is stricter."""
-        if self.path != sys.path:
+        if unpatched.is_finalizing():  # sys is being taken apart.
+            return False
+        if type(sys.path) is list and self.path != sys.path:
             self.path = list(sys.path)
             roots = [sys.prefix, sys.base_prefix, *self.path]
             self.roots = tuple([each for each in roots if type(each) is str and each[:1] == "/"])

@@ -74,6 +74,7 @@ def test_only_the_used_parts_of_a_library_are_recorded(project, root):
 
 @pytest.mark.parametrize("home_is_installed", [False, True])
 def test_users_own_names_stay_out(project, root, home_is_installed):
+    layouts.write(root, {"elsewhere/editable.egg-info/": ""})
     program = """
         import os, tool
         os.path.exists(os.path.join(tool.__path__[0], os.environ["TOKEN"]))
@@ -85,6 +86,19 @@ def test_users_own_names_stay_out(project, root, home_is_installed):
     project.write(program, (), distribution("tool", "1"))
     project.record(TOKEN="hunter2", PYTHONPATH=root / "elsewhere")
     assert not [word for word in (b"ustomer", b"unter2") if word in project.pack.read_bytes()]
+
+
+def test_recorded_program_can_pickle_stat_and_use_it_in_a_finalizer(project, root):
+    program = """
+        import os, pickle
+        assert pickle.loads(pickle.dumps(os.stat)) is os.stat
+        class Last:
+            def __del__(self, exists=os.path.exists, open=open):
+                open("saved", "w").close() if exists(".") else None
+        last = Last()
+    """
+    project.write(program).record()
+    assert (root / "saved").exists()
 
 
 def test_import_ends_where_its_importer_goes_on():

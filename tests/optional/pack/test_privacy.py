@@ -131,3 +131,22 @@ def test_lambda_recipe_ships_a_pack_that_all_can_read(project, root):
     run("sh", "-ec", commands, env=project.venv.environment(PATH=path))
     with zipfile.ZipFile("function.zip") as archive:
         assert archive.getinfo("app.pack").external_attr >> 16 & 0o777 == 0o644
+
+
+def test_add_never_keeps_out_a_packs_readers(project, root):
+    project.write("import own", {"own.py": ""}).record()
+    layouts.write(root / "home2", {"job.py": "import secret", "secret.py": ""}).chmod(0o700)
+    before = project.pack.read_bytes()
+    process = project.venv.fastimport("pack", "add", project.pack, "home2/job.py", check=False)
+    assert f"can read {root}/home2" in process.stderr and process.returncode == 1
+    assert (project.pack.read_bytes(), mode_of(project)) == (before, 0o644)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_refresh_keeps_a_packs_owner_and_group(project):
+    project.write("import own", {"own.py": ""}).record()
+    os.chown(project.pack, 1234, 4321)
+    project.pack.chmod(0o660)
+    project.venv.fastimport("pack", "refresh", project.pack)
+    status = project.pack.stat()
+    assert (status.st_uid, status.st_gid, mode_of(project)) == (1234, 4321, 0o660)

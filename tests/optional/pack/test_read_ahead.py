@@ -152,10 +152,15 @@ def test_nothing_goes_stale(cluster):
     assert cluster.run("import one") == "edited\n" and cluster.report.startswith("yes")
 
 
+def test_edit_is_seen_by_a_program_that_has_outwaited_its_reader(cluster):
+    with cluster.paused("import one") as process:
+        until_reader_ends(cluster)
+        (cluster.root / "server/one/m11.py").write_text("print('edited')")
+        assert process.communicate(b"\n", timeout=60)[0] == b"edited\n"
+
+
 OBSERVER = """
     import ctypes, os, signal, sys, time
-    if os.environ.get("REAPER"):
-        ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
     heard = []
     signal.signal(signal.SIGCHLD, lambda *_: heard.append(1))
     def state():
@@ -177,16 +182,30 @@ OBSERVER = """
 """
 
 
-@pytest.mark.parametrize("role", ["ordinary", "subreaper", "process 1"])
-def test_program_cannot_notice(cluster, role):
-    wrapper = ["unshare", "--pid", "--fork", "--mount-proc"] * (role == "process 1")
-    if wrapper and run(*wrapper, "true", check=False).returncode:
-        pytest.skip("needs the right to make a PID namespace")
-    settings = {"REAPER": "1"} if role == "subreaper" else {}
-    expected = cluster.run(OBSERVER, wrapper, FASTIMPORT="0", **settings)
+def test_program_cannot_notice(cluster):
+    expected = cluster.run(OBSERVER, FASTIMPORT="0")
     assert expected.startswith("True []\nTrue\nno child []\n")
-    assert cluster.run(OBSERVER, wrapper, LINGER="2.5", **settings) == expected
+    assert cluster.run(OBSERVER, LINGER="2.5") == expected
     assert re.fullmatch(r"yes \([1-9]\d+ steps\)", cluster.report)
+
+
+@pytest.mark.parametrize(
+    ("role", "prelude"),
+    [
+        ("subreaper", "libc.prctl(36, 1, 0, 0, 0)"),
+        ("process 1", "pass"),
+        ("worker of process 1", "os.fork() and os._exit(os.wait()[1])"),
+        ("parent of a namespace", "libc.unshare(0x20000000)"),
+    ],
+)
+def test_no_reader_starts_where_it_would_be_noticed(cluster, role, prelude):
+    namespace = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if role != "subreaper" and run(*namespace, "true", check=False).returncode:
+        pytest.skip("needs the right to make a PID namespace")
+    program = f"import ctypes, os; libc = ctypes.CDLL(None); {prelude}" + textwrap.dedent(OBSERVER)
+    output = cluster.run(program, namespace * ("process 1" in role))
+    assert output.startswith("True []\nTrue\nno child []\n")
+    assert "a reader would be noticed" in cluster.errors and "pack_hits=13" in cluster.errors
 
 
 def test_reader_holds_nothing_and_dies_with_the_program(cluster):

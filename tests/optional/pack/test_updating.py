@@ -61,6 +61,7 @@ def test_adds_at_once_lose_nothing(project, root):
         (["add", "-c", "raise SystemExit(3)"], "exit code 3"),
         (["add", "-O", "-c", "import tool"], "a pack of its own"),
         (["add", "-c", "print('ran')"], "not a pack"),
+        (["add", "--seal", "all", "--", "true"], "has no options"),
         (["refresh"], "not a pack"),
         (["refresh"], "damaged"),
         (["refresh"], "none of the modules"),
@@ -90,7 +91,7 @@ def test_refresh_follows_upgrades_and_edits_without_running_anything(project, ro
     edit_in_secret(root / "app/own.py", "value = 7")
     os.unlink("ran"), os.unlink("app/gone.py")
     assert pack_command(project, "check", check=False).returncode == 1
-    pack_command(project, "refresh")
+    assert f"dropped: 1, such as {root}/app/gone.py" in pack_command(project, "refresh").stdout
     assert not os.path.exists("ran") and "matches" in pack_command(project, "check").stdout
     assert project.run() == "7 2\n" and info(project)["sealed"] == sealed
     assert (project.counters["pack_hits"], project.obstacles) == (3, {})
@@ -128,6 +129,40 @@ def test_update_keeps_a_link_and_admits_no_new_reader(project, root):
     (root / "link.pack").symlink_to(project.pack)
     project.venv.fastimport("pack", "refresh", FASTIMPORT_PACK="link.pack")
     assert (root / "link.pack").is_symlink() and project.pack.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("arguments", [["--", "python", "-c", "1"], ["sh", "x"], ["-o", "p"], []])
+def test_add_needs_the_packs_name_first(project, root, arguments):
+    before = os.listdir()
+    process = project.venv.fastimport("pack", "add", *arguments, check=False)
+    assert "name the pack first" in process.stderr and os.listdir() == before
+
+
+def test_run_that_reads_other_files_is_another_run(project):
+    project.write("", (), TOOL | {"tool/a": "", "tool/b": ""})
+    for name in "aba":
+        add(project, f"import tool; open(tool.__path__[0] + '/{name}').close()")
+    assert info(project)["runs"] == 2
+
+
+def test_seal_of_all_does_not_reach_what_is_added(project, root):
+    project.write("import own", {"own.py": ""}).record("--seal", "all")
+    layouts.write(root, {"app/mine/job.py": "import helper", "app/mine/helper.py": "print(1)"})
+    pack_command(project, "add", "--", project.venv.executable, "app/mine/job.py")
+    pack_command(project, "refresh")
+    (root / "app/mine/helper.py").write_text("print(22)")
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack}
+    assert project.venv.python("app/mine/job.py", **settings).stdout == "22\n"
+    project.run()
+    assert project.counters["pack_listings"]
+
+
+def test_link_in_the_place_of_the_lock_is_not_followed(project, root):
+    project.write("import own", {"own.py": ""}).record()
+    (root / "mine").touch(0o600)
+    (root / "app.pack.fip-lock").symlink_to("mine")
+    assert "app.pack.fip-lock" in pack_command(project, "refresh", check=False).stderr
+    assert (root / "mine").stat().st_mode & 0o777 == 0o600
 
 
 def test_pack_of_format_1_is_refreshed_by_its_own_python(project, root):

@@ -82,6 +82,7 @@ class Builder:
         self.earlier = earlier = earlier or Earlier()
         self.recording = Recording(recording.kind, earlier.notes + recording.notes)
         self.path, self.seal = path, seal
+        self.pyc_suffix = "".join(recording.noted(NOTE_PYC))
         self.items = list(
             dict.fromkeys(piece for note in self.recording.notes for piece in pieces_noted(*note))
         )
@@ -118,17 +119,18 @@ class Builder:
             [step for step in steps if step.word not in IN_PACK or step[:2] in packed]
             for steps in [*self.earlier.runs, new]
         ]
-        modules = [{step.path for step in steps if step.word == NOTE_MODULE} for steps in runs]
+        touched = [{step[:2] for step in steps} for steps in runs]
         return [
             steps
             for number, steps in enumerate(runs)
-            if modules[number] and modules[number] not in modules[number + 1 :]
+            if any(step.word == NOTE_MODULE for step in steps)
+            if not any(map(touched[number].__eq__, touched[number + 1 :]))
         ]
 
     def has_valid_pyc(self, source: str) -> bool:
         """Say whether the recorded interpreter would go by this file's size and mtime alone."""
         stamp, pycache = self.seen[source].stamp, self.seen.get(pycache_of(source))
-        name = os.path.basename(source).rpartition(".")[0] + "".join(self.recording.noted(NOTE_PYC))
+        name = os.path.basename(source).rpartition(".")[0] + self.pyc_suffix
         if stamp is None or pycache is None or name not in pycache.names:
             return False
         numbers = (0, stamp[1] // SECOND, stamp[0])
@@ -158,7 +160,12 @@ class Builder:
         for path, seen in self.directories.items():
             trees.notice_installation(path, seen.names, entries)
         depths = {}
-        for path in filter(trees.is_frozen_by_user, self.directories):
+        # `--seal all` was a promise about what that run used, and not about what is added later.
+        is_limited = self.seal is True and self.earlier.notes
+        candidates = [
+            path for path in self.directories if not is_limited or path in self.earlier.sealed
+        ]
+        for path in filter(trees.is_frozen_by_user, candidates):
             top, depths[path] = path, 0
             while top not in entries and (parent := plain(os.path.dirname(top))) != top:
                 if parent not in self.directories:
@@ -195,6 +202,11 @@ class Builder:
             for key, body in self.earlier.entries.items():
                 entries[key] = max(body, entries.get(key, b""), key=len)
         return {(NOTE_ENTRY, key): body for key, body in entries.items()}
+
+    def dropped(self) -> list[str]:
+        """Return the earlier pack's modules whose files are gone."""
+        earlier = dict.fromkeys(text for word, text in self.earlier.notes if word == NOTE_MODULE)
+        return [path for path in earlier if path not in self.seen]
 
     def build(self) -> str:
         return "\0".join(self.recording.noted(NOTE_BUILD))  # Several match no interpreter.

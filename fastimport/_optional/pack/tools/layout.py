@@ -39,7 +39,7 @@ from fastimport._optional.pack.tools.steps import plain
 from fastimport._optional.pack.touches import NOTE_BLOCK, NOTE_LIST, NOTE_READ, NOTE_STAT
 
 if TYPE_CHECKING:
-    from fastimport._optional.pack.read_ahead import Place
+    from fastimport._optional.pack.read_ahead import PlaceInRun
 
 NOWHERE = location_of(0, b"")
 ACTIONS = {NOTE_STAT: STAT, NOTE_LIST: LIST | STAT, NOTE_READ: READ | STAT, NOTE_BLOCK: READ | STAT}
@@ -60,7 +60,7 @@ class Layout:
                 self.files[plain(os.path.dirname(text))].append((word, text))
         self.suffixes = builder.recording.noted(NOTE_SUFFIX)
         self.plans = [list(self.with_actions(steps)) for steps in builder.runs]
-        self.places: dict[str, dict[str, list[Place]]] = defaultdict(dict)
+        self.places: dict[str, dict[str, list[PlaceInRun]]] = defaultdict(dict)
         self.worth_a_probe: set[str] = set()
         for run, steps in enumerate(self.plans):
             self.note_places(steps, run)
@@ -74,14 +74,14 @@ class Layout:
                 yield step._replace(actions=0 if is_spared else ACTIONS[step.word])
             elif step.word == NOTE_DIRECTORY:
                 is_listed = not builder.depths.get(step.path) and not step.path.endswith("-info")
-                yield step._replace(actions=PIECE | (LIST | STAT) * is_listed)
+                yield step._replace(actions=PIECE | LIST | STAT if is_listed else PIECE)
                 for name in self.names_looked_for(step.path):
                     yield Step(IMPLIED, os.path.join(step.path, name), step.depth, actions=STAT)
             else:
                 is_checked = (
                     step.word == NOTE_MODULE and os.path.dirname(step.path) not in builder.depths
                 )
-                yield step._replace(actions=PIECE | STAT * is_checked)
+                yield step._replace(actions=PIECE | STAT if is_checked else PIECE)
 
     def names_looked_for(self, directory: str) -> Iterator[str]:
         sources = [text for _, text in self.files[directory]]

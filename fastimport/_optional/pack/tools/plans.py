@@ -14,7 +14,7 @@ from fastimport._optional.pack.recorder import (
 from fastimport._optional.pack.touches import NOTE_BLOCK, NOTE_LIST, NOTE_READ, NOTE_STAT
 
 if TYPE_CHECKING:
-    from fastimport._optional.pack.read_ahead import Place
+    from fastimport._optional.pack.read_ahead import PlaceInRun
 
 # Actions, word, depth, bytes shared with the last name, number of other bytes, and a range.
 STEP_HEADER = struct.Struct("<BBHHHQI")
@@ -57,7 +57,7 @@ def decode(plan: bytes) -> Iterator[Step]:
         yield Step(WORDS[word], os.fsdecode(name), depth, offset, size, actions)
 
 
-def places_in(steps: list[Step], run: int) -> "Iterator[tuple[Step, Place]]":
+def places_in(steps: list[Step], run: int) -> "Iterator[tuple[Step, PlaceInRun]]":
     """Yield each module and directory, with what read_ahead.py needs to follow a program to it."""
     ends = ends_of_imports(steps)
     earlier = sum(step.word == NOTE_MODULE for step in steps)
@@ -79,7 +79,9 @@ def ends_of_imports(steps: list[Step]) -> dict[int, int]:
     under_way: list[int] = []
     for index, step in enumerate(steps):
         is_module = step.word == NOTE_MODULE
-        while under_way and steps[under_way[-1]].depth + is_module > step.depth:
+        importers = step.depth - 1 if is_module else step.depth
+        while under_way and steps[under_way[-1]].depth > importers:
             ends[under_way.pop()] = index
-        under_way += [index] * is_module
+        if is_module:
+            under_way.append(index)
     return ends | dict.fromkeys(under_way, len(steps))

@@ -7,6 +7,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 
 from fastimport._core.patching.importlib_names import LANDMARK
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
+from fastimport._optional.pack.contents import UNSEALED
 from fastimport._optional.pack.file import number_in
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
@@ -37,9 +38,8 @@ class Earlier:
     bodies: dict[tuple[str, bytes], bytes] = field(default_factory=dict)  # by path and content hash
     entries: dict[str, bytes] = field(default_factory=dict)
     build: str = ""
-    # It no longer knows all that shows in it, so nobody new may read it.
-    read_bits: int | None = None
-    group: int | None = None
+    sealed: set[str] = field(default_factory=set)
+    status: os.stat_result | None = None  # of its file
 
 
 class Reopened:
@@ -66,11 +66,12 @@ class Reopened:
 
     def contents(self) -> Earlier:
         earlier = Earlier(build=self.index.get("build", ""))
-        status = os.stat(self.pack.file.path)
-        earlier.read_bits, earlier.group = status.st_mode & 0o044, status.st_gid
+        earlier.status = os.stat(self.pack.file.path)
         located = []
         for directory in directories_in(self.pack, self.home):
             earlier.notes.append((NOTE_DIRECTORY, directory.path))
+            if directory.depth != UNSEALED:
+                earlier.sealed.add(directory.path)
             if directory.depth == 0:
                 earlier.notes.append((NOTE_PATH_ENTRY, directory.path))
             if directory.depth == 0 and LANDMARK in directory.names:

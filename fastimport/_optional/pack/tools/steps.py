@@ -1,9 +1,11 @@
 """Choosing the steps of a run from its notes: those that belong to the environment."""
 
 import functools
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from fastimport._optional.pack.recorder import (
     NOTE_DIRECTORY,
@@ -31,25 +33,29 @@ def plain(path: str) -> str:
     return path.rstrip(os.sep) or os.sep
 
 
-def holds_distributions(entry: str) -> bool:
-    try:
-        return any(name.endswith((".dist-info", ".egg-info")) for name in os.listdir(entry))
-    except OSError:
-        return False
+def is_installed(entry: str) -> bool:
+    """An .egg-info does not count, since an editable install leaves one in the user's project."""
+    return plain(entry).endswith("-packages") or bool(glob.glob("*.dist-info", root_dir=entry))
 
 
 class Environment:
     """Tells the installation's files from a user's own data, whose names must stay out."""
 
     def __init__(self, recording: Recording, sources: Iterable[bytes]) -> None:
-        homes = set(map(os.path.realpath, recording.noted(NOTE_HOME)))
-        entries = filter(holds_distributions, recording.noted(NOTE_PATH_ENTRY))
-        roots = [entry for entry in entries if os.path.realpath(entry) not in homes]
-        # Not the prefix itself, since `python -m venv .` makes one of a project's directory.
+        homes = [Path(home).resolve() for home in recording.noted(NOTE_HOME)]
+
+        def holds_no_home(directory: str) -> bool:
+            real = Path(directory).resolve()
+            return not any(home.is_relative_to(real) for home in homes)
+
+        entries = filter(is_installed, recording.noted(NOTE_PATH_ENTRY))
+        roots = [entry for entry in entries if entry.endswith("-packages") or holds_no_home(entry)]
+        # `python -m venv .` makes a prefix of a project's directory.
+        prefixes = [
+            each for each in recording.noted(NOTE_PREFIX) if Path(each).resolve() not in homes
+        ]
         roots += [
-            os.path.join(prefix, name)
-            for prefix in recording.noted(NOTE_PREFIX)
-            for name in ("lib", "lib64", "share")
+            os.path.join(each, name) for each in prefixes for name in ("lib", "lib64", "share")
         ]
         spellings = (os.path.normpath, os.path.realpath)
         self.roots = {spell(root) for root in roots for spell in spellings}

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -29,6 +30,9 @@ def check_destination(path: Path) -> None:
             f"cannot write {path}: {path.parent} is not a directory that you can write to"
         )
     if path.is_file():
+        owners = (0, path.stat().st_uid, path.parent.stat().st_uid)
+        if path.parent.stat().st_mode & stat.S_ISVTX and os.geteuid() not in owners:
+            raise OSError(f"cannot replace {path}: in {path.parent}, only its owner can")
         with path.open("rb") as file:
             if not (head := file.read(4)) or looks_like_pack(head):
                 return
@@ -61,15 +65,32 @@ def write_whole(path: Path, builder: Builder) -> str | None:
     return culprit
 
 
+def keep_readers(file: str, earlier: os.stat_result, shown: list[str]) -> tuple[int, str | None]:
+    """Give a pack the readers of the one that it replaces, which no longer knows all it shows."""
+    for owner in (earlier.st_uid, -1):
+        with contextlib.suppress(PermissionError):
+            os.chown(file, owner, earlier.st_gid)
+            break
+    bits, culprit = allowed_readers(shown, file)
+    is_for_another_group = os.stat(file).st_gid != earlier.st_gid
+    if is_for_another_group and earlier.st_mode & 0o044 == 0o040:
+        raise OSError("you are not in the pack's group, which would lose it; it was left as it is")
+    if earlier.st_mode & 0o044 & ~bits:
+        raise OSError(
+            f"not all who can read the pack can read {culprit}, so it was left as it is; open that "
+            "to them, or close the pack with chmod"
+        )
+    os.chmod(file, earlier.st_mode & (0o644 if is_for_another_group else 0o664))
+    return bits, culprit
+
+
 def limit_readers(file: str, builder: Builder) -> str | None:
-    bits, culprit = allowed_readers(builder.shown(), file)
-    wanted = builder.earlier.read_bits
-    if wanted is None:
+    if builder.earlier.status is not None:
+        bits, culprit = keep_readers(file, builder.earlier.status, builder.shown())
+    else:
+        bits, culprit = allowed_readers(builder.shown(), file)
         os.umask(umask := os.umask(0o077))
-        wanted = ~umask
-    elif os.stat(file).st_gid != builder.earlier.group and not wanted & 0o004:
-        wanted = 0
-    os.chmod(file, 0o600 | bits & wanted)
+        os.chmod(file, 0o600 | bits & ~umask)
     if os.stat(file).st_mode & 0o044 & ~bits:
         raise OSError(
             f"not all users can read {culprit}, but the mount of {os.path.dirname(file)} would "
@@ -88,9 +109,7 @@ def one_at_a_time(path: Path) -> Iterator[None]:
 
     name = f"{path}.fip-lock"
     while True:
-        with open(name, "ab") as lock:
-            with contextlib.suppress(OSError):  # It is another user's, who has done this.
-                os.fchmod(lock.fileno(), 0o666)
+        with open(name, "r+b", opener=open_lock) as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             except OSError as error:
@@ -102,6 +121,16 @@ def one_at_a_time(path: Path) -> Iterator[None]:
                 finally:
                     os.unlink(name)
                 return
+
+
+def open_lock(name: str, flags: int) -> int:
+    while True:
+        with contextlib.suppress(FileExistsError):
+            descriptor = os.open(name, flags | os.O_CREAT | os.O_EXCL)
+            os.fchmod(descriptor, 0o666)  # for all who may replace the pack
+            return descriptor
+        with contextlib.suppress(FileNotFoundError):
+            return os.open(name, flags | os.O_NOFOLLOW)
 
 
 def is_still_named(descriptor: int, name: str) -> bool:
@@ -186,6 +215,10 @@ def advice_on(
         )
     if not any(word == NOTE_MODULE for word, _ in builder.contents):
         advice.append("The pack holds no module, since the command imported none from a .py file.")
+    if dropped := builder.dropped():
+        advice.append(
+            f"Modules whose files are gone were dropped: {len(dropped)}, such as {dropped[0]}."
+        )
     if culprit:
         advice.append(f"Not all users can read {culprit}, so neither can they read the pack.")
     if builder.seal and not builder.depths:
