@@ -78,24 +78,13 @@ class ReadAhead:
                 self.readers += 1
                 self.asked = [(0, 0)] * len(self.plans)
 
-    def places_in(self, directory: PackedDirectory) -> "dict[str, list[PlaceInRun]]":
+    def meet(self, directory: PackedDirectory, name: str) -> "list[PlaceInRun]":
         if type(directory.places) is bytes:  # A warm start never needs them.
             try:
                 directory.places = call_unless_refused(unpatched.loads, directory.places)
             except CallRefused:
-                return {}
-        return directory.places
-
-    def has_asked_for(self, directory: PackedDirectory) -> bool:
-        """Say whether the reader has been sent to a directory that the program has yet to enter."""
-        if self.readers and is_reader_running():
-            for run, _, start, _, _ in self.places_in(directory).get("", []):
-                if self.asked[run][0] < start < self.asked[run][1]:
-                    return True
-        return False
-
-    def meet(self, directory: PackedDirectory, name: str) -> "list[PlaceInRun]":
-        places = self.places_in(directory).pop(name, [])
+                return []
+        places = directory.places.pop(name, [])
         if name:
             for place in places:
                 self.met[place[0]] += 1

@@ -10,7 +10,6 @@ from fastimport._core.patching.finder_internals import is_absolute, join
 from fastimport._core.patching.importlib_names import (
     STANDARD_LIBRARY,
     ExtensionFileLoader,
-    external,
 )
 from fastimport._core.patching.module_internals import file_of, imports_under_way
 from fastimport._core.settings import RECORDING_VARIABLE
@@ -39,7 +38,6 @@ NOTE_PYTHON = "python"  # the release and the executable
 NOTE_PROCESS = "process"
 NOTE_BUILD = "build"  # sys.version
 NOTE_STDLIB = "stdlib"
-NOTE_SUFFIX = "suffix"  # of extension modules
 NOTE_PREFIX = "prefix"
 NOTE_HOME = "home"  # the directory of the script, or the working directory
 NOTE_PYC = "pyc"  # how the name of a .pyc file ends
@@ -79,8 +77,6 @@ class Recorder:
         self.note(NOTE_PYC, pyc_suffix(PYC_KIND[1]))
         self.note(NOTE_BUILD, VERSION)
         self.note(NOTE_STDLIB, STANDARD_LIBRARY)
-        for suffix in external.EXTENSION_SUFFIXES:
-            self.note(NOTE_SUFFIX, suffix)
         self.note(NOTE_PREFIX, sys.prefix)
         self.note(NOTE_PREFIX, sys.base_prefix)
         self.note(NOTE_HOME, full_path(""))

@@ -85,9 +85,7 @@ class ServingPack(SealedContents):
         return listing
 
     def package_listing(self, path: str) -> Listing | None:
-        # On a share, each absent __init__ is a round trip, unless the reader has looked for it.
-        directory = self.directory(path)
-        if directory is None or self.read_ahead.has_asked_for(directory):
+        if self.directory(path) is None:  # On a share, each absent __init__ is a round trip.
             return None
         listing = self.early[path] = read_listing(path, frozen_trees().is_frozen(path))
         return listing

@@ -21,7 +21,6 @@ from fastimport._optional.pack.recorder import (
     NOTE_ENTRY,
     NOTE_METADATA,
     NOTE_MODULE,
-    NOTE_SUFFIX,
 )
 from fastimport._optional.pack.tools.building import MARSHAL_VERSION, Builder, Item, pycache_of
 from fastimport._optional.pack.tools.plans import (
@@ -58,7 +57,6 @@ class Layout:
         for word, text in builder.contents:
             if word != NOTE_ENTRY:
                 self.files[plain(os.path.dirname(text))].append((word, text))
-        self.suffixes = builder.recording.noted(NOTE_SUFFIX)
         self.plans = [list(self.with_actions(steps)) for steps in builder.runs]
         self.places: dict[str, dict[str, list[PlaceInRun]]] = defaultdict(dict)
         self.worth_a_probe: set[str] = set()
@@ -75,21 +73,15 @@ class Layout:
             elif step.word == NOTE_DIRECTORY:
                 is_listed = not builder.depths.get(step.path) and not step.path.endswith("-info")
                 yield step._replace(actions=PIECE | LIST | STAT if is_listed else PIECE)
-                for name in self.names_looked_for(step.path):
-                    yield Step(IMPLIED, os.path.join(step.path, name), step.depth, actions=STAT)
+                has_pyc = any(text in builder.with_pyc for _, text in self.files[step.path])
+                if has_pyc and step.path not in builder.depths:
+                    pycache = os.path.join(step.path, "__pycache__")
+                    yield Step(IMPLIED, pycache, step.depth, actions=STAT)
             else:
                 is_checked = (
                     step.word == NOTE_MODULE and os.path.dirname(step.path) not in builder.depths
                 )
                 yield step._replace(actions=PIECE | STAT if is_checked else PIECE)
-
-    def names_looked_for(self, directory: str) -> Iterator[str]:
-        sources = [text for _, text in self.files[directory]]
-        if directory not in self.builder.depths:
-            if os.path.join(directory, "__init__.py") in sources:
-                yield from (f"__init__{suffix}" for suffix in self.suffixes)
-            if not self.builder.with_pyc.isdisjoint(sources):
-                yield "__pycache__"
 
     def note_places(self, steps: list[Step], run: int) -> None:
         fetches = [0, *itertools.accumulate(bool(step.actions & ~PIECE) for step in steps)]

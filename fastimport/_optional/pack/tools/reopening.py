@@ -3,7 +3,6 @@
 import os
 import sys
 from dataclasses import dataclass, field
-from importlib.machinery import EXTENSION_SUFFIXES
 
 from fastimport._core.patching.importlib_names import LANDMARK
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
@@ -19,7 +18,6 @@ from fastimport._optional.pack.recorder import (
     NOTE_PYC,
     NOTE_PYTHON,
     NOTE_STDLIB,
-    NOTE_SUFFIX,
     pyc_suffix,
 )
 from fastimport._optional.pack.seals import SealedContents
@@ -125,5 +123,4 @@ class Reopened:
                 RELEASE.partition("-O")[0] + "".join(release.partition("-O")[1:]),
             )
         notes = [(NOTE_PYTHON, f"{release} {sys.executable}"), (NOTE_BUILD, build)]
-        notes += [(NOTE_SUFFIX, suffix) for suffix in EXTENSION_SUFFIXES]
         return Recording(kind, [*notes, (NOTE_PYC, pyc_suffix(kind[1]))])
