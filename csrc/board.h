@@ -4,9 +4,11 @@
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define REQUESTS 1024
+#define REFRESHED_PATHS 16384
 
 /* "Take these steps of the plan that lies at this place in the pack." */
 typedef struct {
@@ -19,11 +21,25 @@ typedef struct {
     int32_t program;
     uint64_t inode; /* of the pack */
     char pack[PATH_MAX], home[PATH_MAX];
+    uint64_t script; /* a hash of its name */
     /* Set by the program. The reader waits on the count, as a futex. */
     _Atomic uint32_t posted;
     Request requests[REQUESTS];
+    _Atomic uint32_t is_wanted; /* at each import. The reader clears it now and then. */
     /* Set by the reader. */
     _Atomic uint32_t has_ended, steps_taken;
+    /* The hashes of paths about which it has asked the server, each at the place that it gives. */
+    _Atomic uint64_t refreshed[REFRESHED_PATHS];
 } Board;
+
+static inline uint64_t
+hash_of(const char *text, size_t length, uint64_t seed)
+{
+    uint64_t hash = seed * 0x9E3779B97F4A7C15u;
+    while (length-- > 0) {
+        hash = (hash ^ (unsigned char)*text++) * 0x100000001B3u + 1;
+    }
+    return hash ^ hash >> 29;
+}
 
 #endif

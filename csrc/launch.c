@@ -190,7 +190,8 @@ new_board(int memory)
 }
 
 int
-start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home)
+start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home,
+             PyObject *script)
 {
     if (would_be_noticed()) {
         return WOULD_BE_NOTICED;
@@ -205,6 +206,7 @@ start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObje
     if (fresh != NULL) {
         fresh->program = getpid();
         fresh->inode = inode;
+        fresh->script = hash_of(PyBytes_AS_STRING(script), PyBytes_GET_SIZE(script), 1);
         strncpy(fresh->pack, PyBytes_AS_STRING(pack), PATH_MAX - 1);
         strncpy(fresh->home, PyBytes_AS_STRING(home), PATH_MAX - 1);
         if ((error = run_go_between(&launch)) == 0) {
@@ -221,7 +223,18 @@ int
 is_reader_running(void)
 {
     Board *current = board;
-    return current != NULL && !current->has_ended;
+    if (current == NULL || current->has_ended) {
+        return 0;
+    }
+    atomic_store_explicit(&current->is_wanted, 1, memory_order_relaxed);
+    return 1;
+}
+
+int
+was_refreshed(PyObject *path)
+{
+    uint64_t hash = hash_of(PyBytes_AS_STRING(path), PyBytes_GET_SIZE(path), 1);
+    return is_reader_running() && board->refreshed[hash % REFRESHED_PATHS] == hash;
 }
 
 /* Threads and forked children may overwrite each other's requests, which only costs time. */

@@ -11,8 +11,10 @@
 #define WOULD_BE_NOTICED (-1)
 
 int is_cold(PyObject *path);
-int start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home);
+int start_reader(PyObject *program, PyObject *pack, unsigned long long inode, PyObject *home,
+                 PyObject *script);
 int is_reader_running(void);
+int was_refreshed(PyObject *path);
 void post_request(unsigned long long offset, unsigned size, unsigned start, unsigned end);
 unsigned steps_taken(void);
 

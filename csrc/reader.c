@@ -24,15 +24,17 @@
 #include <unistd.h>
 
 #define LANES 48
-#define IDLE_SECONDS 2
+#define IDLE_SECONDS 1
 #define BLOCK (128 << 10)
 #define LARGEST_READ (1 << 20)
 #define LARGEST_PLAN (64 << 20) /* as stored, and with its paths spelled out */
 #define MOST_BYTES ((int64_t)2 << 30)
 #define MOST_PLANS 256
 #define STEP_HEADER 20
+#define FORCE_SYNC 0x2000 /* for statx(), which an older libc lacks */
+#define BASIC_STATS 0x7ff
 
-enum { STAT = 1, LIST = 2, READ = 4, PIECE = 8 };
+enum { STAT = 1, LIST = 2, READ = 4, PIECE = 8, REFRESH = 16 };
 
 typedef struct Step {
     struct Step *next; /* in its lane */
@@ -46,7 +48,6 @@ typedef struct {
     uint64_t offset;
     Step *steps;
     uint32_t count;
-    int is_claimed;
 } Plan;
 
 /* A thread and its queue. Many file systems look up one name at a time in each directory, so the
@@ -81,16 +82,6 @@ allocate(size_t size)
     return memory;
 }
 
-static uint64_t
-hash_of(const char *text, size_t length, uint64_t seed)
-{
-    uint64_t hash = seed * 0x9E3779B97F4A7C15u;
-    while (length-- > 0) {
-        hash = (hash ^ (unsigned char)*text++) * 0x100000001B3u + 1;
-    }
-    return hash ^ hash >> 29;
-}
-
 /* Open a regular file. Opening a FIFO or a device would have effects, so it is looked at first. */
 static int
 open_regular(const char *path)
@@ -120,6 +111,18 @@ read_part(const char *path, uint64_t offset, uint32_t size)
     }
 }
 
+/* Ask the server, and not the client's cache, so that the program need not. */
+static void
+refresh(const char *path)
+{
+#ifdef SYS_statx
+    uint64_t answer[32], hash = hash_of(path, strlen(path), 1);
+    if (syscall(SYS_statx, AT_FDCWD, path, FORCE_SYNC, BASIC_STATS, answer) == 0) {
+        board->refreshed[hash % REFRESHED_PATHS] = hash;
+    }
+#endif
+}
+
 static void
 take(const Step *step)
 {
@@ -132,6 +135,9 @@ take(const Step *step)
         while (readdir(directory) != NULL) {
         }
         closedir(directory);
+    }
+    if (step->actions & REFRESH) {
+        refresh(step->path);
     }
     if (step->actions & STAT) {
         stat(step->path, &status);
@@ -184,7 +190,7 @@ static void
 enqueue(Step step)
 {
     size_t length = strlen(step.path);
-    uint64_t hash = hash_of(step.path, length, step.offset << 4 | step.actions);
+    uint64_t hash = hash_of(step.path, length, step.offset << 5 | step.actions);
     if (!is_new(hash)) {
         return;
     }
@@ -192,7 +198,7 @@ enqueue(Step step)
     if (step.actions & LIST) {
         hash = hash_of(step.path, length, 0);
     }
-    else if (step.actions == STAT) {
+    else if (!(step.actions & READ)) {
         hash = hash_of(step.path, strrchr(step.path, '/') - step.path, 0);
     }
     Lane *lane = &lanes[hash % LANES];
@@ -219,7 +225,7 @@ schedule(Step *step)
         }
         step->offset = step->size = 0;
     }
-    step->actions &= STAT | LIST | READ;
+    step->actions &= STAT | LIST | READ | REFRESH;
     if (step->actions && step->path[0] == '/') {
         enqueue(*step);
     }
@@ -271,20 +277,16 @@ load(Plan *plan, uint32_t size)
     free(bytes);
 }
 
-/* Of a user's processes that start together, one reads for all. The socket is only a name that
- * lasts as long as this process, and nothing can connect to it. */
+/* Of a user's processes that start a script together, one reads for all. The socket is only a name
+ * that lasts as long as this process, and nothing can connect to it. */
 static int
-claim(const Plan *plan)
+is_first_for_script(void)
 {
     struct sockaddr_un address = {AF_UNIX};
     snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "fastimport-%x-%jx", geteuid(),
-             (uintmax_t)hash_of(pack, strlen(pack), board->inode + plan->offset));
+             (uintmax_t)hash_of(pack, strlen(pack), board->inode + board->script));
     int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (bind(descriptor, (struct sockaddr *)&address, sizeof address) == 0 || errno != EADDRINUSE) {
-        return 1;
-    }
-    close(descriptor);
-    return 0;
+    return bind(descriptor, (struct sockaddr *)&address, sizeof address) == 0 || errno != EADDRINUSE;
 }
 
 static void
@@ -292,13 +294,13 @@ serve(Request request)
 {
     static Plan plans[MOST_PLANS];
     Plan *plan = plans;
-    while (plan->offset != 0 && plan->offset != request.offset) {
+    while (plan->steps != NULL && plan->offset != request.offset) {
         if (++plan == plans + MOST_PLANS) {
             return;
         }
     }
-    plan->offset = request.offset;
-    if (!plan->is_claimed && (plan->is_claimed = claim(plan))) {
+    if (plan->steps == NULL) {
+        plan->offset = request.offset;
         load(plan, request.size);
     }
     for (uint32_t i = request.start; i < request.end && i < plan->count; i++) {
@@ -335,17 +337,22 @@ main(void)
     memcpy(home, board->home, PATH_MAX - 1);
     start_thread(end_with_program, NULL);
     struct stat status;
-    if (fstat(pack_descriptor = open_regular(pack), &status) < 0 || status.st_ino != board->inode) {
+    int is_first = is_first_for_script();
+    if (is_first && (fstat(pack_descriptor = open_regular(pack), &status) < 0 || status.st_ino != board->inode)) {
         end();
     }
     for (uint32_t served = 0;;) {
         uint32_t posted = board->posted;
-        for (served = posted - served > REQUESTS ? posted - REQUESTS : served; served != posted;) {
+        served = posted - served > REQUESTS ? posted - REQUESTS : served;
+        while (is_first && served != posted) {
             serve(board->requests[served++ % REQUESTS]);
         }
         struct timespec patience = {IDLE_SECONDS};
-        if (syscall(SYS_futex, &board->posted, FUTEX_WAIT, posted, &patience) < 0
-            && errno != EAGAIN && errno != EINTR && (errno != ETIMEDOUT || steps_pending == 0)) {
+        if (syscall(SYS_futex, &board->posted, FUTEX_WAIT, posted, &patience) == 0 || errno == EAGAIN
+            || errno == EINTR) {
+            continue;
+        }
+        if (errno != ETIMEDOUT || (!atomic_exchange(&board->is_wanted, 0) && steps_pending == 0)) {
             end();
         }
     }

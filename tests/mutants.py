@@ -119,6 +119,7 @@ MUTANTS = {
     ),
     "let the reader open a FIFO": ("csrc/reader.c", " && S_ISREG(status.st_mode)", ""),
     "let a subreaper adopt the reader": ("csrc/launch.c", "return is_subreaper || ", "return "),
+    "refresh from the client's cache": ("csrc/reader.c", "FORCE_SYNC 0x2000", "FORCE_SYNC 0"),
     "leave descriptors to the reader": ("csrc/launch.c", " || close_others() < 0", ""),
     "keep any name that was looked for": (
         "fastimport/_optional/pack/tools/steps.py",

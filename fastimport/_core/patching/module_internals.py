@@ -44,3 +44,7 @@ def file_of(name: str) -> object:
     """Return the __file__ of a module in sys.modules, without waking a lazy one."""
     module = sys.modules.get(name)
     return module.__dict__.get("__file__") if type(module) is ModuleType else None
+
+
+def is_loading(spec: ModuleSpec) -> bool:
+    return getattr(spec, "_initializing", False) is True

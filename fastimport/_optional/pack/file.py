@@ -30,6 +30,7 @@ PACK_FORMAT = b"fip\x02"
 HEADER = 28  # the format, the head's checksum, the file's size and the index's
 HEAD = 1 << 16  # The index is checked as the pack opens, and so is all up to here.
 WIDEST_WINDOW = 1 << 19
+MOST_WINDOWS = 8  # A program takes its modules from several of the recorded runs in turn.
 
 
 def number_in(data: bytes) -> int:
@@ -62,7 +63,7 @@ class PackFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.failure: str | None = None  # why it has stopped serving
-        self.scale = 1  # Windows are wider where each opening is a round trip.
+        self.is_read_ahead = False  # Each opening is then a round trip, but the reading is not.
         self.serves_imports = False  # The command line reports failures in its own way.
         try:
             head = call_unless_refused(with_file, path, READ, 0, self.read_head)
@@ -72,7 +73,7 @@ class PackFile:
         except CallRefused as refusal:
             kind = type(refusal.args[0]) if isinstance(refusal.args[0], OSError) else OSError
             raise kind(f"pack {path!r}: {refusal.cause()}") from None
-        self.window = (0, head)
+        self.windows = [(0, head)]
 
     def read_head(self, descriptor: int) -> bytes:
         status = unpatched.fstat(descriptor)
@@ -107,21 +108,11 @@ class PackFile:
         if self.failure is not None:
             return None
         offset, size = self.start + number_in(location[:8]), number_in(location[8:12])
-        start, data = self.window
-        if not start <= offset <= offset + size <= start + len(data):
-            # A run that follows the recording gets ever more at once. One that jumps does not.
-            follows = start <= offset <= start + 2 * len(data)
-            wanted = min(WIDEST_WINDOW * self.scale, 2 * len(data)) if follows else 0
-            width = max(size, wanted, HEAD * self.scale)
-            try:
-                data = call_unless_refused(
-                    with_file, self.path, READ, 0, self.read_window, offset, width
-                )
-            except CallRefused as refusal:
-                self.failure = f"pack {self.path!r} could no longer be read: {refusal.cause()}"
-                return None
-            start = offset
-            self.window = (start, data)
+        try:
+            start, data = self.window_for(offset, size)
+        except CallRefused as refusal:
+            self.failure = f"pack {self.path!r} could no longer be read: {refusal.cause()}"
+            return None
         piece = memoryview(data)[offset - start : offset - start + size]
         if digest(b"", piece) == location[12:]:
             return piece
@@ -133,11 +124,30 @@ class PackFile:
                 complain(f"{self.failure} (running without a pack)")
         return None
 
+    def window_for(self, offset: int, size: int) -> tuple[int, bytes]:
+        """Return a part of the file that has this range, and where that part starts."""
+        width, others = HEAD, []
+        for start, data in self.windows:
+            if start <= offset <= offset + size <= start + len(data):
+                return start, data
+            # A run that follows a recording gets ever more at once. One that jumps does not.
+            if start <= offset <= start + 2 * len(data):
+                width = max(
+                    width, min(WIDEST_WINDOW * (4 if self.is_read_ahead else 1), 2 * len(data))
+                )
+            else:
+                others.append((start, data))
+        width = max(width, size)
+        data = call_unless_refused(with_file, self.path, READ, 0, self.read_window, offset, width)
+        self.windows = [(offset, data), *others[: MOST_WINDOWS - 1]]
+        return offset, data
+
     def read_window(self, descriptor: int, offset: int, width: int) -> bytes:
         unpatched.lseek(descriptor, offset, 0)
         data = read_exactly(descriptor, min(width, self.size - offset))
         end = offset + width  # The next window arrives while the program works.
-        prefetch(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
+        if not self.is_read_ahead:
+            prefetch(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
         return data
 
     def is_replaced(self) -> bool:

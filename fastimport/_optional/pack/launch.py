@@ -12,7 +12,7 @@ def is_cold(path: bytes) -> bool:
     raise NotImplementedError
 
 
-def start_reader(program: bytes, pack: bytes, inode: int, home: bytes) -> int:
+def start_reader(program: bytes, pack: bytes, inode: int, home: bytes, script: bytes) -> int:
     """Start csrc/reader.c for a pack whose relative paths are below *home*.
 
     Return 0, an errno, or WOULD_BE_NOTICED.
@@ -21,6 +21,12 @@ def start_reader(program: bytes, pack: bytes, inode: int, home: bytes) -> int:
 
 
 def is_reader_running() -> bool:
+    """Say whether it is, and tell it that the program is still importing."""
+    raise NotImplementedError
+
+
+def was_refreshed(path: bytes) -> bool:
+    """Say whether the reader that is running has asked the server about this path."""
     raise NotImplementedError
 
 

@@ -4,6 +4,7 @@ A run's *plan* lists what it touched, in order, as steps. docs/read-ahead.md has
 """
 
 from fastimport._core.activation import optional
+from fastimport._core.patching.module_internals import file_of
 from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
@@ -26,13 +27,12 @@ from fastimport._optional.pack.launch import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     # Where a module or a directory comes in a run: the run's number, how many modules it had
-    # imported by then, its step, the end of the steps of its import, and the next module's step.
+    # imported by then, its step, the end of the steps of its import, and a later module's step.
     PlaceInRun = tuple[int, int, int, int, int]
 
 FURTHEST_AHEAD = 2048  # steps, or about a second. NFS may keep attributes for only three.
 STRIDE = 64  # Requests for steps that may not be needed grow by this many at once.
 LIKENESS = 0.9  # the share of a run's modules so far that make a program likely to follow it
-COLD_SCALE = 8  # for the pack's windows
 MOST_READERS = 8  # A reader ends when it is idle, and a later import may start another.
 
 
@@ -51,13 +51,16 @@ class ReadAhead:
             return
         if not name and directory.probe is not None and not is_reader_running():
             self.start_if_cold(directory)
-        if self.readers and is_reader_running():
+        if self.is_running():
             unfollowed, self.unfollowed = self.unfollowed, []
             for earlier_directory, earlier_name in unfollowed:
                 self.meet(earlier_directory, earlier_name)
             self.follow(self.meet(directory, name))
         elif name:
             self.unfollowed.append((directory, name))
+
+    def is_running(self) -> bool:
+        return bool(self.readers) and is_reader_running()
 
     def has_ended(self) -> bool:
         """Say whether the kernel may hold what a reader fetched a while ago."""
@@ -69,13 +72,15 @@ class ReadAhead:
             return
         if is_cold(probe.encode(*FILE_NAME_CODEC)):
             file = self.pack.file
-            file.scale = COLD_SCALE
             program = f"{optional.source.__spec__.origin.rpartition(SEPARATOR)[0]}/_reader"
             homes = [home for home in self.pack.homes if probe.startswith(home)] or self.pack.homes
             paths = [each.encode(*FILE_NAME_CODEC) for each in (program, file.path, homes[0])]
-            self.error = start_reader(paths[0], paths[1], file.stamp[3], paths[2])
+            script = file_of("__main__")
+            name = script.encode("utf-8", "replace") if type(script) is str else b""
+            self.error = start_reader(paths[0], paths[1], file.stamp[3], paths[2], name)
             if not self.error:
                 self.readers += 1
+                file.is_read_ahead = True
                 self.asked = [(0, 0)] * len(self.plans)
 
     def meet(self, directory: PackedDirectory, name: str) -> "list[PlaceInRun]":
@@ -93,12 +98,12 @@ class ReadAhead:
     def follow(self, places: "list[PlaceInRun]") -> None:
         """Ask for what this import needed in each run, and for more of a run that it resembles."""
         likeliest = self.met.index(max(self.met))
-        for run, earlier, start, end, next_module in places:
+        for run, earlier, start, end, soon in places:
             end = min(end, start + FURTHEST_AHEAD)
             if run == likeliest and self.met[run] >= LIKENESS * earlier:
-                # What is read in vain if the program parts ways is less than what it has used.
-                guess = (start + min(start, FURTHEST_AHEAD)) // STRIDE * STRIDE
-                end = max(end, guess, next_module if earlier >= STRIDE else 0)
+                # If the program parts ways, a quarter of what it has used is read in vain.
+                guess = (start + min(start // 4 + STRIDE, FURTHEST_AHEAD)) // STRIDE * STRIDE
+                end = max(end, guess, soon if earlier >= STRIDE else 0)
             self.ask(run, start, end)
 
     def ask(self, run: int, start: int, end: int) -> None:

@@ -11,7 +11,7 @@ from fastimport._core.patching.importlib_names import (
     STANDARD_LIBRARY,
     ExtensionFileLoader,
 )
-from fastimport._core.patching.module_internals import file_of, imports_under_way
+from fastimport._core.patching.module_internals import file_of, is_loading
 from fastimport._core.settings import RECORDING_VARIABLE
 from fastimport._core.system.files import APPEND, with_file, write_all
 from fastimport._core.system.unpatched import (
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 MODULES_PER_LOOK = 32  # Libraries go on being paged in after they have loaded.
 COMPLETE_MARKER = "complete"  # a file that is removed when something goes unrecorded
-# A note has a word from here or touches.py, the number of imports under way, its text and a NUL.
+# A note has a word from here or touches.py, the number of modules running, its text and a NUL.
 NOTE_PYTHON = "python"  # the release and the executable
 NOTE_PROCESS = "process"
 NOTE_BUILD = "build"  # sys.version
@@ -72,6 +72,8 @@ class Recorder:
         self.file = f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.notes"
         self.written: set[tuple[str, str]] = set()
         self.modules = 0
+        self.last_found: ModuleSpec | None = None
+        self.running: list[ModuleSpec] = []  # the modules whose code is running
         self.extension_depth = 0  # of the import of one whose libraries have yet to be noted
         self.note(NOTE_PYTHON, f"{RELEASE} {getattr(sys, '_base_executable', sys.executable)}")
         self.note(NOTE_PYC, pyc_suffix(PYC_KIND[1]))
@@ -88,13 +90,18 @@ class Recorder:
         self.written.add((word, text))
         self.note(NOTE_PROCESS, str(unpatched.getpid()))  # It changes with each fork.
         try:
-            depth = (word == NOTE_BLOCK and self.extension_depth) or len(imports_under_way())
+            depth = (word == NOTE_BLOCK and self.extension_depth) or self.depth()
+            depth += word == NOTE_MODULE
             line = f"{word} {depth} {text}\0".encode(*FILE_NAME_CODEC)
             call_unless_refused(with_file, self.file, APPEND, 0o600, write_all, line)
         except UnicodeError:
             pass  # No file has such a name.
         except CallRefused as refusal:
             self.report_loss(refusal.cause())
+
+    def depth(self) -> int:
+        self.running = list(filter(is_loading, self.running))
+        return len(self.running)
 
     def report_loss(self, cause: str | None) -> None:
         """Keep `pack create` from making a pack of a part. Removing works on a full disk too."""
@@ -112,6 +119,9 @@ class Recorder:
             self.extension_depth = 0
         if not compiler_parts.patched():
             self.note(NOTE_MODULE, path)
+            spec, self.last_found = self.last_found, None
+            if spec is not None and spec.origin == path:
+                self.running.append(spec)
             if not has_valid_pyc(path):
                 self.note(NOTE_COMPILED, path)
                 touch_watcher.source_to_skip = path
@@ -123,9 +133,10 @@ class Recorder:
         self.note(NOTE_DIRECTORY, path)
 
     def search_ended(self, fullname: str, path: list[object], spec: "ModuleSpec") -> None:
+        self.last_found = spec
         if type(spec.loader) is ExtensionFileLoader:
             self.note(NOTE_STAT, spec.origin)
-            touch_watcher.has_new_library, self.extension_depth = True, len(imports_under_way())
+            touch_watcher.has_new_library, self.extension_depth = True, self.depth()
         if "." not in fullname and type(path) in (list, tuple):
             script = file_of("__main__")
             if type(script) is str:

@@ -96,7 +96,8 @@ class ServingPack(SealedContents):
         if listing is None or listing.generation != state.generation:
             return None
         # The recorded stamp is a tick old, so any change alters it.
-        return listing if has_stamp(path, directory.stamp, True) else None
+        afresh = not self.read_ahead.is_running()  # Else that listing is as fresh as its work.
+        return listing if has_stamp(path, directory.stamp, afresh) else None
 
     def search_ended(self, fullname: str, path: object, spec: object) -> None:
         pass

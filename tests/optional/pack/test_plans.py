@@ -101,6 +101,13 @@ def test_recorded_program_can_pickle_stat_and_use_it_in_a_finalizer(project, roo
     assert (root / "saved").exists()
 
 
+def test_next_import_is_no_part_of_the_last_however_long_its_name(project, root):
+    files = {"first.py": "import inner", "inner.py": "", "a/__init__.py": "", "a/b/c.py": ""}
+    project.write("import first, a.b.c", files).record()
+    modules = [each for each in steps_below(project, root / "app") if each.word == "module"]
+    assert [each.depth for each in modules] == [1, 2, 1, 1]
+
+
 def test_import_ends_where_its_importer_goes_on():
     steps = [Step("module", "a", 1), Step("module", "b", 2), Step("read", "b's", 2)]
     steps += [Step("read", "a's", 1), Step("read", "the program's", 0), Step("module", "c", 1)]
@@ -111,13 +118,15 @@ def test_import_ends_where_its_importer_goes_on():
 def run_reader(pack, size, start, end):
     """Start the reader by hand on the plan at byte 1, and return its exit code and its steps."""
     board = os.open(pack.with_name("board"), os.O_RDWR | os.O_CREAT | os.O_TRUNC)
-    os.ftruncate(board, 1 << 16)
+    os.ftruncate(board, 1 << 18)
     with mmap.mmap(board, 0) as memory, subprocess.Popen(["cat"], stdin=-1) as program:
-        head = struct.pack("iQ4096s4096sI", program.pid, pack.stat().st_ino, bytes(pack), b"/", 1)
+        head = struct.pack(
+            "iQ4096s4096sQI", program.pid, pack.stat().st_ino, bytes(pack), b"/", 0, 1
+        )
         memory.write(head + bytes(4) + struct.pack("QIII", 1, size, start, end))
         reader = subprocess.Popen([Path(fastimport.__file__).with_name("_reader")], stdin=board)
         os.close(board)
-        taken = len(head) + 4 + 1024 * 24 + 4
+        taken = len(head) + 4 + 1024 * 24 + 8
         soon(lambda: memory[taken] or reader.poll() is not None, 0.02 if start else 20)
         program.stdin.close()
         return reader.wait(20), memory[taken]
@@ -126,7 +135,7 @@ def run_reader(pack, size, start, end):
 def test_damaged_plans_do_not_crash_the_reader(root):
     files = layouts.write(root, {f"tree/{n}/file": "text" for n in range(5)})
     steps = [
-        Step("stat", str(path), 1, 0, 9, n % 16) for n, path in enumerate([*files.rglob("*")] * 3)
+        Step("stat", str(path), 1, 0, 9, n % 32) for n, path in enumerate([*files.rglob("*")] * 3)
     ]
     whole, chance = (
         plans.encode([*steps, Step("read", f".{root}/pack", 1, 0, 9, 4)]),

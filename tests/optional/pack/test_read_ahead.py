@@ -152,6 +152,24 @@ def test_nothing_goes_stale(cluster):
     assert cluster.run("import one") == "edited\n" and cluster.report.startswith("yes")
 
 
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_edit_from_before_the_start_is_seen_through_cached_attributes(cluster, is_compiled):
+    source = cluster.root / "server/one/m11.py"
+    if not is_compiled:
+        shutil.rmtree(source.with_name("__pycache__"))
+        cluster.venv.settings["PYTHONDONTWRITEBYTECODE"] = "1"
+    cluster.share.mount_afresh()
+    cluster.venv.fastimport("pack", "refresh", cluster.pack)
+    cluster.share.mount_afresh()
+    for path in ("one/m11.py", "one/__pycache__"):  # as another process on this node would
+        os.path.exists(cluster.root / "mount" / path)
+    source.write_text("print('edited')")
+    if is_compiled:
+        cluster.venv.python("-m", "compileall", "-qf", source)
+    program = "import builtins, time; builtins.pause = lambda _: time.sleep(0.5); import one"
+    assert cluster.run(program, cold=False) == "edited\n" and cluster.report.startswith("yes")
+
+
 def test_edit_is_seen_by_a_program_that_has_outwaited_its_reader(cluster):
     with cluster.paused("import one") as process:
         until_reader_ends(cluster)

@@ -29,6 +29,7 @@ from fastimport._optional.pack.tools.plans import (
     LIST,
     PIECE,
     READ,
+    REFRESH,
     STAT,
     Step,
     encode,
@@ -76,12 +77,13 @@ class Layout:
                 has_pyc = any(text in builder.with_pyc for _, text in self.files[step.path])
                 if has_pyc and step.path not in builder.depths:
                     pycache = os.path.join(step.path, "__pycache__")
-                    yield Step(IMPLIED, pycache, step.depth, actions=STAT)
+                    yield Step(IMPLIED, pycache, step.depth, actions=REFRESH)
             else:
                 is_checked = (
                     step.word == NOTE_MODULE and os.path.dirname(step.path) not in builder.depths
                 )
-                yield step._replace(actions=PIECE | STAT if is_checked else PIECE)
+                check = STAT if step.path in builder.with_pyc else REFRESH
+                yield step._replace(actions=PIECE | check if is_checked else PIECE)
 
     def note_places(self, steps: list[Step], run: int) -> None:
         fetches = [0, *itertools.accumulate(bool(step.actions & ~PIECE) for step in steps)]

@@ -27,7 +27,7 @@ class Recording:
 
     kind: tuple[bytes, int]  # the magic number and the -O level
     notes: list[tuple[str, str]]
-    depths: dict[tuple[str, str], int] = field(default_factory=dict)  # imports under way at each
+    depths: dict[tuple[str, str], int] = field(default_factory=dict)  # modules running at each
 
     def noted(self, word: str) -> list[str]:
         return [text for each, text in self.notes if each == word]

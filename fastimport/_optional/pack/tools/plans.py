@@ -2,6 +2,7 @@
 
 import os
 import struct
+from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,17 +19,19 @@ if TYPE_CHECKING:
 
 # Actions, word, depth, bytes shared with the last name, number of other bytes, and a range.
 STEP_HEADER = struct.Struct("<BBHHHQI")
-STAT, LIST, READ, PIECE = 1, 2, 4, 8
+STAT, LIST, READ, PIECE, REFRESH = 1, 2, 4, 8, 16
 IN_PACK = (NOTE_DIRECTORY, NOTE_MODULE, NOTE_METADATA, NOTE_ENTRY)
 IMPLIED = "implied"  # a name that the import of a checked directory looks for
 WORDS = (*IN_PACK, NOTE_STAT, NOTE_LIST, NOTE_READ, NOTE_BLOCK, IMPLIED)
+# A program that skips a few modules of a run still gets the files that the run read after them.
+MODULES_AHEAD = 8
 LONGEST_NAME = 4095
 
 
 class Step(NamedTuple):
     word: str
     path: str  # or the key of an entry
-    depth: int  # how many imports were under way
+    depth: int  # how many modules were running, with its own
     offset: int = 0
     size: int = 0
     actions: int = 0
@@ -61,12 +64,12 @@ def places_in(steps: list[Step], run: int) -> "Iterator[tuple[Step, PlaceInRun]]
     """Yield each module and directory, with what read_ahead.py needs to follow a program to it."""
     ends = ends_of_imports(steps)
     earlier = sum(step.word == NOTE_MODULE for step in steps)
-    next_module = next_other = len(steps)
+    later_modules, next_other = deque([len(steps)], MODULES_AHEAD), len(steps)
     for index, step in reversed(list(enumerate(steps))):
         if step.word == NOTE_MODULE:
             earlier -= 1
-            yield step, (run, earlier, index, ends[index], next_module)
-            next_module = index
+            yield step, (run, earlier, index, ends[index], later_modules[0])
+            later_modules.append(index)
         elif step.word == NOTE_DIRECTORY:  # The entries of a path come one after another.
             yield step, (run, earlier, index, next_other, next_other)
         if step.word not in (NOTE_DIRECTORY, IMPLIED):
