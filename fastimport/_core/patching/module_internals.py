@@ -46,5 +46,5 @@ def file_of(name: str) -> object:
     return module.__dict__.get("__file__") if type(module) is ModuleType else None
 
 
-def is_loading(spec: ModuleSpec) -> bool:
+def is_loading(spec: object) -> bool:
     return getattr(spec, "_initializing", False) is True
