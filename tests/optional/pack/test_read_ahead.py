@@ -29,6 +29,8 @@ for number in range(12):
         file.read()
 os.path.exists(f"{home}/data/absent.txt"), os.listdir(f"{home}/data/more")
 """
+# Without the filter strace would stop at each stat, which would then seem never to be cached.
+STRACE = ["strace", "-f", "--seccomp-bpf"]
 NAMES = ("one", "two")
 
 
@@ -288,7 +290,7 @@ def test_path_that_has_become_a_fifo_is_not_opened(cluster):
 def test_reader_that_cannot_start_costs_only_time(cluster, trouble, cause):
     if trouble in ("refused call", "no descriptor to spare") and not shutil.which("strace"):
         pytest.skip("needs strace")
-    injection = ["strace", "-o", os.devnull, "-e"]
+    injection = [*STRACE, "-o", os.devnull, "-e", "trace=memfd_create,clone", "-e"]
     wrappers = {
         "few processes": ["prlimit", "--nproc=500"],
         "no descriptor to spare": [*injection, "inject=memfd_create:error=EMFILE"],
@@ -311,9 +313,9 @@ def test_old_kernel_without_close_range(cluster):
     program = "import os; os.dup2(1, 77), os.dup2(1, 1000); import one"
     cluster.run(
         program,
-        ["strace", "-f", "-o", log, "-e", refusals, "-e", "trace=close,close_range,pidfd_open"],
+        [*STRACE, "-o", log, "-e", refusals, "-e", "trace=close,close_range,pidfd_open"],
     )
-    assert all(f"close({number})" in log.read_text() for number in (1, 2, 77, 1000))
+    assert all(re.search(rf"close\({number}\b", log.read_text()) for number in (1, 2, 77, 1000))
     assert cluster.report.startswith("yes")
 
 
