@@ -14,16 +14,19 @@ from fastimport._optional.pack.tools.notes import Recording
 from tests.support import layouts
 
 
-def pack_tree(tree, pack, seal=False):
-    """Pack all below a directory, as if a run had used it. That is quicker than recording one."""
+def builder_for(tree, pack, seal=False):
+    """Take all below a directory, as if a run had used it. That is quicker than recording one."""
     notes = [("python", f"test {sys.executable}"), ("path", str(tree))]
     notes.append(("pyc", f".{sys.implementation.cache_tag}.pyc"))
     for parent, _, files in os.walk(tree):
         notes.append(("directory", parent))
         notes += [("module", f"{parent}/{name}") for name in sorted(files) if name.endswith(".py")]
     with tempfile.TemporaryDirectory() as scratch:
-        builder = Builder(Recording(PYC_KIND, notes), scratch, str(pack), seal)
-    Path(pack).write_bytes(b"".join(Layout(builder).parts()))
+        return Builder(Recording(PYC_KIND, notes), scratch, str(pack), seal)
+
+
+def pack_tree(tree, pack, seal=False):
+    Path(pack).write_bytes(b"".join(Layout(builder_for(tree, pack, seal)).parts()))
     return Path(pack)
 
 

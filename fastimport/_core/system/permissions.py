@@ -45,7 +45,7 @@ def open_mount_hint(mode: int) -> str:
     return f". If chmod has no effect, {OPEN_MOUNT}" if mode & 0o7777 == 0o777 else ""
 
 
-def has_access_list(path: str, kind: str = "access") -> bool:
+def has_access_list(path: str | int, kind: str = "access") -> bool:
     try:
         names = unpatched.listxattr(path) if unpatched.listxattr else []
     except OSError:

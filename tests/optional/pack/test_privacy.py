@@ -4,12 +4,15 @@ import os
 import re
 import shutil
 import stat
+import tempfile
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from fastimport._optional.pack.tools.writing import write_whole
 from tests.support import layouts, mounts
+from tests.support.packs import builder_for
 from tests.support.venvs import run
 
 WAY_TO_STDLIB = [*Path(os.__file__).parents, *Path(os.__file__).resolve().parents]
@@ -150,3 +153,24 @@ def test_refresh_keeps_a_packs_owner_and_group(project):
     project.venv.fastimport("pack", "refresh", project.pack)
     status = project.pack.stat()
     assert (status.st_uid, status.st_gid, mode_of(project)) == (1234, 4321, 0o660)
+
+
+@pytest.mark.parametrize("is_update", [False, True])
+def test_link_swapped_in_for_the_temporary_file_opens_nothing(
+    root, monkeypatch, implementation, is_update
+):
+    secret = layouts.write(root / "home", {"secret": ""}) / "secret"
+    secret.chmod(0o400)
+    builder = builder_for(layouts.write(root / "tree", {"own.py": ""}), root / "app.pack")
+    builder.earlier.status = (root / "tree/own.py").stat() if is_update else None
+    make = tempfile.mkstemp
+
+    def make_and_swap(**options):
+        descriptor, name = make(**options)
+        os.unlink(name)
+        os.symlink(secret, name)
+        return descriptor, name
+
+    monkeypatch.setattr(tempfile, "mkstemp", make_and_swap)
+    write_whole(root / "app.pack", builder)
+    assert stat.S_IMODE(secret.stat().st_mode) == 0o400

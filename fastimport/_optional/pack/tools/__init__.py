@@ -4,13 +4,13 @@ Each function raises OSError with a message for the user.
 """
 
 from fastimport._optional.pack.serving import PACK_IS_IDLE
+from fastimport._optional.pack.tools.commands import add, create, refresh
 from fastimport._optional.pack.tools.inspection import (
     comparison,
     open_for_inspection,
     slowdowns,
     summary,
 )
-from fastimport._optional.pack.tools.writing import add, create, refresh
 
 __all__ = [
     "PACK_IS_IDLE",

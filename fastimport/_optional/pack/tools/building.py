@@ -11,9 +11,7 @@ from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import SOURCE, WARNED
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.cache.source import names_a_codec
-from fastimport._optional.pack.contents import (
-    content_hash,
-)
+from fastimport._optional.pack.contents import content_hash
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
     NOTE_COMPILED,
@@ -106,11 +104,12 @@ class Builder:
         # Nobody can tell who was allowed to read a file that is gone, so its entries stay out.
         origins = {key: list(map(file_behind, each)) for key, each in recording.origins().items()}
         self.origins = {key: list(filter(None, each)) for key, each in origins.items() if all(each)}
+        self.sources = self.files(NOTE_MODULE)
         self.contents = self.modules() | self.metadata() | self.entries(scratch)
         # A .pyc that only the recording wrote says nothing of how the program is usually run.
-        precompiled = self.files(NOTE_MODULE).keys() - recording.noted(NOTE_COMPILED)
+        precompiled = self.sources.keys() - recording.noted(NOTE_COMPILED)
         self.with_pyc = set(filter(self.has_valid_pyc, precompiled))
-        self.runs = self.distinct_runs(steps_of(recording, self.files(NOTE_MODULE).values()))
+        self.runs = self.distinct_runs(steps_of(recording, self.sources.values()))
 
     def distinct_runs(self, new: list[Step]) -> list[list[Step]]:
         """Return the runs without what is not packed, and without any that a later one repeats."""
@@ -174,8 +173,7 @@ class Builder:
         return depths
 
     def modules(self) -> dict[Item, bytes]:
-        files = self.files(NOTE_MODULE)
-        sources = {path: files[path] for path in files if not names_a_codec(files[path])}
+        sources = {path: text for path, text in self.sources.items() if not names_a_codec(text)}
         known = {
             path: self.earlier.bodies.get((path, content_hash(sources[path]))) for path in sources
         }

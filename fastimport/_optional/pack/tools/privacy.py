@@ -30,11 +30,11 @@ def limits(shown: list[str], home: str, group: int | None) -> Iterator[tuple[str
             yield path, 0
 
 
-def allowed_readers(shown: list[str], pack: str) -> tuple[int, str | None]:
-    """Return the read bits for the file *pack*, and the last path that took one away."""
-    group = None if has_access_list(pack) else os.stat(pack).st_gid
+def allowed_readers(shown: list[str], pack: int, home: str) -> tuple[int, str | None]:
+    """Return the read bits for a file in *home*, and the last path that took one away."""
+    group = None if has_access_list(pack) else os.fstat(pack).st_gid
     bits, culprit = 0o044, None
-    for path, allowed in limits(shown, os.path.dirname(pack), group):
+    for path, allowed in limits(shown, home, group):
         if bits & ~allowed:
             bits, culprit = bits & allowed, path
     return bits, culprit
