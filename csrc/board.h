@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define REQUESTS 1024
-#define REFRESHED_PATHS 16384
+#define FINDINGS 32768
 
 /* "Take these steps of the plan that lies at this place in the pack." */
 typedef struct {
@@ -28,9 +28,12 @@ typedef struct {
     _Atomic uint32_t is_wanted; /* at each import. The reader clears it now and then. */
     /* Set by the reader. */
     _Atomic uint32_t has_ended, steps_taken;
-    /* The hashes of paths about which it has asked the server, each at the place that it gives. */
-    _Atomic uint64_t refreshed[REFRESHED_PATHS];
+    /* Hashes of what it has learnt from the server, each at the place that it gives: of a path that
+     * it has refreshed, or the sum of those of a directory's path and of the names in it. */
+    _Atomic uint64_t findings[FINDINGS];
 } Board;
+
+enum { REFRESHED_PATH = 1, LISTED_PATH, LISTED_NAME }; /* the seeds of those hashes */
 
 static inline uint64_t
 hash_of(const char *text, size_t length, uint64_t seed)

@@ -230,11 +230,28 @@ is_reader_running(void)
     return 1;
 }
 
+static int
+was_found(uint64_t hash)
+{
+    return is_reader_running() && board->findings[hash % FINDINGS] == hash;
+}
+
 int
 was_refreshed(PyObject *path)
 {
-    uint64_t hash = hash_of(PyBytes_AS_STRING(path), PyBytes_GET_SIZE(path), 1);
-    return is_reader_running() && board->refreshed[hash % REFRESHED_PATHS] == hash;
+    return was_found(hash_of(PyBytes_AS_STRING(path), PyBytes_GET_SIZE(path), REFRESHED_PATH));
+}
+
+int
+was_listed(PyObject *path, PyObject *names)
+{
+    uint64_t hash = hash_of(PyBytes_AS_STRING(path), PyBytes_GET_SIZE(path), LISTED_PATH);
+    for (const char *name = PyBytes_AS_STRING(names); *name != '\0'; name += *name == '/') {
+        size_t length = strcspn(name, "/");
+        hash += hash_of(name, length, LISTED_NAME);
+        name += length;
+    }
+    return was_found(hash);
 }
 
 /* Threads and forked children may overwrite each other's requests, which only costs time. */

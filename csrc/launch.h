@@ -15,6 +15,7 @@ int start_reader(PyObject *program, PyObject *pack, unsigned long long inode, Py
                  PyObject *script);
 int is_reader_running(void);
 int was_refreshed(PyObject *path);
+int was_listed(PyObject *path, PyObject *names);
 void post_request(unsigned long long offset, unsigned size, unsigned start, unsigned end);
 unsigned steps_taken(void);
 

@@ -5,5 +5,6 @@ cdef extern from "launch.h":
     int start_reader(bytes program, bytes pack, unsigned long long inode, bytes home, bytes script)
     bint is_reader_running()
     bint was_refreshed(bytes path)
+    bint was_listed(bytes path, bytes names)
     void post_request(unsigned long long offset, unsigned size, unsigned start, unsigned end)
     unsigned steps_taken()

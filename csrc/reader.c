@@ -116,11 +116,29 @@ static void
 refresh(const char *path)
 {
 #ifdef SYS_statx
-    uint64_t answer[32], hash = hash_of(path, strlen(path), 1);
+    uint64_t answer[32], hash = hash_of(path, strlen(path), REFRESHED_PATH);
     if (syscall(SYS_statx, AT_FDCWD, path, FORCE_SYNC, BASIC_STATS, answer) == 0) {
-        board->refreshed[hash % REFRESHED_PATHS] = hash;
+        board->findings[hash % FINDINGS] = hash;
     }
 #endif
+}
+
+/* Return the hash of a directory's listing, or 0. */
+static uint64_t
+list(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (directory == NULL) {
+        return 0;
+    }
+    uint64_t hash = hash_of(path, strlen(path), LISTED_PATH);
+    for (struct dirent *entry; (entry = readdir(directory)) != NULL;) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            hash += hash_of(entry->d_name, strlen(entry->d_name), LISTED_NAME);
+        }
+    }
+    closedir(directory);
+    return hash;
 }
 
 static void
@@ -130,17 +148,15 @@ take(const Step *step)
     if (step->actions & READ) { /* First, since on NFS 4.2 it makes the next stat a round trip. */
         read_part(step->path, step->offset, step->size);
     }
-    DIR *directory = step->actions & LIST ? opendir(step->path) : NULL;
-    if (directory != NULL) {
-        while (readdir(directory) != NULL) {
-        }
-        closedir(directory);
-    }
+    uint64_t listing = step->actions & LIST ? list(step->path) : 0;
     if (step->actions & REFRESH) {
         refresh(step->path);
     }
     if (step->actions & STAT) {
         stat(step->path, &status);
+    }
+    if (listing) { /* Last, so that the program finds the directory's attributes cached too. */
+        board->findings[listing % FINDINGS] = listing;
     }
 }
 

@@ -126,8 +126,18 @@ MUTANTS = {
         "return name.isascii() and self.words.issuperset(words)",
         "return True",
     ),
+    "trust the reader's listing after an invalidation": (
+        "fastimport/_optional/pack/read_ahead.py",
+        " or self.generation != state.generation",
+        "",
+    ),
+    "trust the reader's listing after a local change": (
+        "fastimport/_optional/pack/serving.py",
+        "if not has_stamp(path, directory.stamp, False):",
+        "if False:",
+    ),
     "update a pack without the lock": (
-        "fastimport/_optional/pack/tools/writing.py",
+        "fastimport/_optional/pack/tools/locking.py",
         "fcntl.LOCK_EX",
         "fcntl.LOCK_SH",
     ),

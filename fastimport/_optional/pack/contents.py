@@ -17,7 +17,7 @@ from fastimport._core.system.unpatched import (
 )
 from fastimport._optional.cache.entries import key_for
 from fastimport._optional.pack.file import PackFile
-from fastimport._optional.pack.launch import HAS_READER, is_reader_running, was_refreshed
+from fastimport._optional.pack.launch import is_reader_running, was_refreshed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def content_hash(content: bytes) -> bytes:
 
 def has_stamp(path: str, stamp: "Stamp | None", afresh: bool) -> bool:
     """*afresh* wants no answer that the client has cached from before this start."""
-    if afresh and HAS_READER and is_reader_running():
+    if afresh and is_reader_running():
         afresh = not was_refreshed(path.encode(*FILE_NAME_CODEC))
     return stamp is not None and file_stamp(path, afresh) == stamp
 

@@ -20,6 +20,7 @@ from fastimport._core.system.unpatched import (
     unpatched,
 )
 from fastimport._optional.cache.entries import digest
+from fastimport._optional.pack.launch import is_reader_running
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ PACK_FORMAT = b"fip\x02"
 HEADER = 28  # the format, the head's checksum, the file's size and the index's
 HEAD = 1 << 16  # The index is checked as the pack opens, and so is all up to here.
 WIDEST_WINDOW = 1 << 19
+WIDEST_WINDOW_WITH_READER = 1 << 21  # Each opening is then a round trip, but the reading is not.
 MOST_WINDOWS = 8  # A program takes its modules from several of the recorded runs in turn.
 
 
@@ -63,7 +65,6 @@ class PackFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.failure: str | None = None  # why it has stopped serving
-        self.is_read_ahead = False  # Each opening is then a round trip, but the reading is not.
         self.serves_imports = False  # The command line reports failures in its own way.
         try:
             head = call_unless_refused(with_file, path, READ, 0, self.read_head)
@@ -132,9 +133,8 @@ class PackFile:
                 return start, data
             # A run that follows a recording gets ever more at once. One that jumps does not.
             if start <= offset <= start + 2 * len(data):
-                width = max(
-                    width, min(WIDEST_WINDOW * (4 if self.is_read_ahead else 1), 2 * len(data))
-                )
+                widest = WIDEST_WINDOW_WITH_READER if is_reader_running() else WIDEST_WINDOW
+                width = max(width, min(widest, 2 * len(data)))
             else:
                 others.append((start, data))
         width = max(width, size)
@@ -146,7 +146,7 @@ class PackFile:
         unpatched.lseek(descriptor, offset, 0)
         data = read_exactly(descriptor, min(width, self.size - offset))
         end = offset + width  # The next window arrives while the program works.
-        if not self.is_read_ahead:
+        if not is_reader_running():
             prefetch(descriptor, end, min(self.size, end + 2 * width, end + WIDEST_WINDOW))
         return data
 

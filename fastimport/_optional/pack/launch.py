@@ -1,6 +1,6 @@
 """Starting the reader, and telling it what to read: what csrc/launch.c offers.
 
-Python cannot start a process unnoticed. None of this is used unless HAS_READER is true.
+Python cannot start a process unnoticed. Where HAS_READER is false, no reader ever runs.
 """
 
 HAS_READER = False
@@ -22,11 +22,16 @@ def start_reader(program: bytes, pack: bytes, inode: int, home: bytes, script: b
 
 def is_reader_running() -> bool:
     """Say whether it is, and tell it that the program is still importing."""
-    raise NotImplementedError
+    return False
 
 
 def was_refreshed(path: bytes) -> bool:
     """Say whether the reader that is running has asked the server about this path."""
+    raise NotImplementedError
+
+
+def was_listed(path: bytes, names: bytes) -> bool:
+    """Say whether the reader that is running found just these names, which slashes separate."""
     raise NotImplementedError
 
 

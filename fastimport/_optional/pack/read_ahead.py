@@ -5,6 +5,7 @@ A run's *plan* lists what it touched, in order, as steps. docs/read-ahead.md has
 
 from fastimport._core.activation import optional
 from fastimport._core.patching.module_internals import file_of
+from fastimport._core.state import state
 from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
@@ -12,7 +13,7 @@ from fastimport._core.system.unpatched import (
     call_unless_refused,
     unpatched,
 )
-from fastimport._optional.pack.contents import PackContents, PackedDirectory
+from fastimport._optional.pack.contents import PackContents, PackedDirectory, joined_names
 from fastimport._optional.pack.file import number_in
 from fastimport._optional.pack.launch import (
     HAS_READER,
@@ -22,13 +23,15 @@ from fastimport._optional.pack.launch import (
     post_request,
     start_reader,
     steps_taken,
+    was_listed,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     # Where a module or a directory comes in a run: the run's number, how many modules it had
     # imported by then, its step, the end of the steps of its import, and a later module's step.
-    PlaceInRun = tuple[int, int, int, int, int]
+    # Last comes the next step outside the run's packages, which an older pack may lack.
+    PlaceInRun = tuple[int, ...]
 
 FURTHEST_AHEAD = 2048  # steps, or about a second. NFS may keep attributes for only three.
 STRIDE = 64  # Requests for steps that may not be needed grow by this many at once.
@@ -41,9 +44,11 @@ class ReadAhead:
         self.pack = pack
         self.plans: list[bytes] = pack.index.get("plans", []) if HAS_READER else []
         self.met = [0] * len(self.plans)  # how many of each run's modules have been imported
+        self.passed = [0] * len(self.plans)  # how many the run had, up to the latest of those
         self.asked = [(0, 0)] * len(self.plans)  # the last range of each run's steps
         self.unfollowed: list[tuple[PackedDirectory, str]] = []  # imported while no reader ran
         self.readers = self.error = 0
+        self.generation = 0  # in which the last reader started
 
     def reach(self, directory: PackedDirectory, name: str) -> None:
         """Hear that the program has come to a module, or with "" to its directory."""
@@ -66,6 +71,12 @@ class ReadAhead:
         """Say whether the kernel may hold what a reader fetched a while ago."""
         return bool(self.readers) and not is_reader_running()
 
+    def confirms_names(self, directory: PackedDirectory) -> bool:
+        """Say whether the reader has found the recorded names, since the last invalidation."""
+        if not self.is_running() or self.generation != state.generation:
+            return False
+        return was_listed(directory.path.encode(*FILE_NAME_CODEC), joined_names(directory.names))
+
     def start_if_cold(self, directory: PackedDirectory) -> None:
         probe, directory.probe = f"{directory.path}{SEPARATOR}{directory.probe}", None
         if self.readers == MOST_READERS or self.error:
@@ -77,10 +88,11 @@ class ReadAhead:
             paths = [each.encode(*FILE_NAME_CODEC) for each in (program, file.path, homes[0])]
             script = file_of("__main__")
             name = script.encode("utf-8", "replace") if type(script) is str else b""
+            generation = state.generation
             self.error = start_reader(paths[0], paths[1], file.stamp[3], paths[2], name)
             if not self.error:
                 self.readers += 1
-                file.is_read_ahead = True
+                self.generation = generation
                 self.asked = [(0, 0)] * len(self.plans)
 
     def meet(self, directory: PackedDirectory, name: str) -> "list[PlaceInRun]":
@@ -91,19 +103,23 @@ class ReadAhead:
                 return []
         places = directory.places.pop(name, [])
         if name:
-            for place in places:
-                self.met[place[0]] += 1
+            for run, earlier, *_ in places:
+                self.met[run] += 1
+                self.passed[run] = max(self.passed[run], earlier + 1)
         return places
 
     def follow(self, places: "list[PlaceInRun]") -> None:
         """Ask for what this import needed in each run, and for more of a run that it resembles."""
         likeliest = self.met.index(max(self.met))
-        for run, earlier, start, end, soon in places:
+        for run, earlier, start, end, soon, *detour in places:
             end = min(end, start + FURTHEST_AHEAD)
             if run == likeliest and self.met[run] >= LIKENESS * earlier:
                 # If the program parts ways, a quarter of what it has used is read in vain.
                 guess = (start + min(start // 4 + STRIDE, FURTHEST_AHEAD)) // STRIDE * STRIDE
-                end = max(end, guess, soon if earlier >= STRIDE else 0)
+                guess = max(guess, soon if earlier >= STRIDE else 0)
+                if detour and self.met[run] < self.passed[run]:  # It has skipped a module.
+                    guess = min(guess, detour[0])
+                end = max(end, guess)
             self.ask(run, start, end)
 
     def ask(self, run: int, start: int, end: int) -> None:

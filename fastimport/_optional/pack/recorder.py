@@ -72,6 +72,7 @@ class Recorder:
         self.file = f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.notes"
         self.written: set[tuple[str, str]] = set()
         self.modules = 0
+        self.script: str | None = None
         self.last_found: ModuleSpec | None = None
         self.running: list[ModuleSpec] = []  # the modules whose code is running
         self.extension_depth = 0  # of the import of one whose libraries have yet to be noted
@@ -139,7 +140,8 @@ class Recorder:
             touch_watcher.has_new_library, self.extension_depth = True, self.depth()
         if "." not in fullname and type(path) in (list, tuple):
             script = file_of("__main__")
-            if type(script) is str:
+            if type(script) is str and script is not self.script:
+                self.script = script
                 self.note(NOTE_HOME, full_path(script).rpartition(SEPARATOR)[0])
             for entry in path:
                 if type(entry) is str:

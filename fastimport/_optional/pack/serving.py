@@ -8,6 +8,7 @@ from fastimport._core.patching.importlib_names import (
 )
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
+from fastimport._core.system.calls import mtime_of
 from fastimport._core.system.unpatched import SEPARATOR
 from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
 from fastimport._optional.cache.feature import compiler_obstacle
@@ -78,7 +79,7 @@ class ServingPack(SealedContents):
         if names is not None and directory.depth == 0:
             self.passes_guard(directory, names)
         if not self.is_sealed(directory):
-            return self.early_listing(path, directory)
+            return self.early_listing(path, directory) or self.confirmed_listing(path, directory)
         counters.pack_listings += 1
         listing = Listing(path, NEVER_LISTED, set(directory.names), True, set(directory.not_files))
         frozen_trees().add_installed(directory.path, directory.depth)
@@ -98,6 +99,19 @@ class ServingPack(SealedContents):
         # The recorded stamp is a tick old, so any change alters it.
         afresh = not self.read_ahead.is_running()  # Else that listing is as fresh as its work.
         return listing if has_stamp(path, directory.stamp, afresh) else None
+
+    def confirmed_listing(self, path: str, directory: PackedDirectory) -> Listing | None:
+        """Spare the program the round trips of a listing that the reader has just made."""
+        if not self.read_ahead.confirms_names(directory):
+            return None
+        parent = path.rpartition(SEPARATOR)[0]
+        if frozen_trees().is_frozen(path) or frozen_trees().is_frozen(parent):
+            return None  # There a listing is kept for good, and has the names' types.
+        mtime = mtime_of(path)
+        if not has_stamp(path, directory.stamp, False):  # This machine has changed it since.
+            return None
+        counters.pack_listings += 1
+        return Listing(path, mtime, set(directory.names), False, None)
 
     def search_ended(self, fullname: str, path: object, spec: object) -> None:
         pass

@@ -31,6 +31,7 @@ os.path.exists(f"{home}/data/absent.txt"), os.listdir(f"{home}/data/more")
 """
 # Without the filter strace would stop at each stat, which would then seem never to be cached.
 STRACE = ["strace", "-f", "--seccomp-bpf"]
+LONG_START = "asyncio, email.policy, http.server, pydoc, unittest.mock, xml.dom.minidom"
 NAMES = ("one", "two")
 
 
@@ -100,6 +101,11 @@ def cluster(venv, root):
         yield cluster
 
 
+def is_served(cluster):
+    """A package has 13 modules, and Python 3.13 imports one more for -c."""
+    return bool(re.search(r"pack_hits=1[34] ", cluster.errors))
+
+
 def until_reader_ends(cluster):
     assert soon(lambda: readers_of(cluster.venv)) and soon(lambda: not readers_of(cluster.venv))
 
@@ -118,13 +124,23 @@ def test_fetches_what_this_program_will_touch_and_no_more(cluster):
 
 
 def test_program_that_follows_a_run_gets_what_lies_beyond_its_import(cluster):
-    cluster.add("import asyncio, one, two")
-    with cluster.paused("import asyncio, one, two"):
+    cluster.add(f"import {LONG_START}, one, two")
+    with cluster.paused(f"import {LONG_START}, one, two"):
         until_reader_ends(cluster)
         assert cluster.is_fetched("two/data/11.txt")
     with cluster.paused("import one"):
         until_reader_ends(cluster)
         assert cluster.is_fetched("one/data/11.txt") and not cluster.is_fetched("two/data/11.txt")
+
+
+def test_similar_program_gets_nothing_of_packages_that_it_has_not_imported(cluster, root):
+    search = f"; open('{root}/mount/two/data/3.txt').close()"
+    cluster.add("import colorsys, asyncio, one" + search)
+    for program, is_fetched in [("colorsys, asyncio, one", True), ("asyncio, one", False)]:
+        with cluster.paused(f"import {program}"):
+            until_reader_ends(cluster)
+            assert cluster.is_fetched("one/data/11.txt")
+            assert cluster.is_fetched("two/data/3.txt") == is_fetched
 
 
 def test_only_a_cold_start_has_a_reader(cluster):
@@ -144,7 +160,7 @@ def test_busy_local_disk_has_no_reader(cluster):
         try:
             for _ in range(5):
                 cluster.run("import two", ["taskset", "-c", core, "nice"], cold=False)
-                assert "pack_hits=13" in cluster.errors and "not cold" in cluster.report
+                assert is_served(cluster) and "not cold" in cluster.report
         finally:
             busy.kill()
 
@@ -170,6 +186,41 @@ def test_edit_from_before_the_start_is_seen_through_cached_attributes(cluster, i
         cluster.venv.python("-m", "compileall", "-qf", source)
     program = "import builtins, time; builtins.pause = lambda _: time.sleep(0.5); import one"
     assert cluster.run(program, cold=False) == "edited\n" and cluster.report.startswith("yes")
+
+
+ADD_MODULE = "open('{root}/%s/one/sub/late.py', 'w').close()"
+
+
+@pytest.mark.parametrize(
+    ("before", "during", "expected"),
+    [
+        ("0", "0", "False True"),
+        (ADD_MODULE % "server", "0", "True False"),
+        ("0", ADD_MODULE % "mount", "True False"),
+        ("0", ADD_MODULE % "server" + ", importlib.invalidate_caches()", "True False"),
+    ],
+    ids=["unchanged", "before the start", "by the program", "by another machine"],
+)
+def test_listing_that_the_reader_has_made_is_not_made_again(
+    cluster, root, before, during, expected
+):
+    files = {"one/sub/__init__.py": "", "one/__init__.py": PACKAGE + "from . import sub"}
+    cluster.venv.python("-m", "compileall", "-q", layouts.write(root / "server", files))
+    cluster.share.mount_afresh()
+    cluster.add("import one")
+    cluster.venv.python("-c", before.format(root=root))
+    program = f"""
+        import builtins, fastimport, importlib.util, time
+        def pause(name):
+            global earlier
+            time.sleep(0.6), {during.format(root=root)}
+            earlier = fastimport.stats().pack_listings
+        builtins.pause = pause
+        import one
+        late = importlib.util.find_spec("one.sub.late")
+        print(bool(late), fastimport.stats().pack_listings > earlier)
+    """
+    assert cluster.run(program) == expected + "\n"
 
 
 def test_edit_is_seen_by_a_program_that_has_outwaited_its_reader(cluster):
@@ -225,7 +276,7 @@ def test_no_reader_starts_where_it_would_be_noticed(cluster, role, prelude):
     program = f"import ctypes, os; libc = ctypes.CDLL(None); {prelude}" + textwrap.dedent(OBSERVER)
     output = cluster.run(program, namespace * ("process 1" in role))
     assert output.startswith("True []\nTrue\nno child []\n")
-    assert "a reader would be noticed" in cluster.errors and "pack_hits=13" in cluster.errors
+    assert "a reader would be noticed" in cluster.errors and is_served(cluster)
 
 
 def test_reader_holds_nothing_and_dies_with_the_program(cluster):

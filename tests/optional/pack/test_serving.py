@@ -15,6 +15,8 @@ from tests.support import layouts
 from tests.support.packs import distribution, edit_in_secret
 from tests.support.venvs import run
 
+# These get one `stat` if the run went on to touch enough to be worth reading ahead.
+COLD_PROBES = {".", "tool/__init__.py"}
 TOOL = distribution("tool", "1.0")
 INSTALLED = ("--seal", "installed")
 SHOW = """
@@ -348,7 +350,8 @@ def test_own_source_that_is_linked_in_stays_checked(project, root, link):
     project.record(*INSTALLED)
     layouts.write(checkout, dict.fromkeys(files, "print(2)"))
     assert project.run().count("2") == 2 - len(others) and project.obstacles == {}
-    assert not [path for path in files_named(project, packages) if path.startswith("tool")]
+    named = {path for path in files_named(project, packages) if path.startswith("tool")}
+    assert named <= COLD_PROBES
 
 
 def test_links_to_another_installation_are_sealed(project, root):
@@ -356,7 +359,8 @@ def test_links_to_another_installation_are_sealed(project, root):
     assert (project.venv.packages / "tool/core.py").is_symlink()
     project.write("import tool").record(*INSTALLED)
     project.run()
-    assert project.counters["pack_hits"] == 2 and files_named(project, project.venv.packages) == []
+    assert project.counters["pack_hits"] == 2
+    assert set(files_named(project, project.venv.packages)) <= COLD_PROBES
 
 
 @pytest.mark.parametrize("options", [INSTALLED, ("--seal", "all")], ids=str)

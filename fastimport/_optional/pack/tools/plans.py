@@ -4,6 +4,7 @@ import os
 import struct
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from fastimport._optional.pack.recorder import (
@@ -65,15 +66,33 @@ def places_in(steps: list[Step], run: int) -> "Iterator[tuple[Step, PlaceInRun]]
     ends = ends_of_imports(steps)
     earlier = sum(step.word == NOTE_MODULE for step in steps)
     later_modules, next_other = deque([len(steps)], MODULES_AHEAD), len(steps)
+    detours, detour = set(detours_in(steps)), len(steps)
     for index, step in reversed(list(enumerate(steps))):
         if step.word == NOTE_MODULE:
             earlier -= 1
-            yield step, (run, earlier, index, ends[index], later_modules[0])
+            yield step, (run, earlier, index, ends[index], later_modules[0], detour)
             later_modules.append(index)
         elif step.word == NOTE_DIRECTORY:  # The entries of a path come one after another.
-            yield step, (run, earlier, index, next_other, next_other)
+            yield step, (run, earlier, index, next_other, next_other, detour)
         if step.word not in (NOTE_DIRECTORY, IMPLIED):
             next_other = index
+        if index in detours:
+            detour = index
+
+
+def detours_in(steps: list[Step]) -> Iterator[int]:
+    """Yield the steps that open something outside the packages imported so far.
+
+    A search for plugins does that for each distribution, and a similar program may make none.
+    """
+    with_modules = {os.path.dirname(step.path) for step in steps if step.word == NOTE_MODULE}
+    packages: set[str] = set()
+    for index, step in enumerate(steps):
+        if step.word == NOTE_MODULE and os.path.basename(step.path) == "__init__.py":
+            packages.add(os.path.dirname(step.path))
+        elif step.word in (NOTE_LIST, NOTE_READ, NOTE_DIRECTORY) and step.path not in with_modules:
+            if packages.isdisjoint(map(str, Path(step.path, "_").parents)):
+                yield index
 
 
 def ends_of_imports(steps: list[Step]) -> dict[int, int]:
