@@ -53,10 +53,14 @@ def start_probe(name):
     """Load the probes of `fastimport profile`, and no more of fastimport until the program ends."""
     from _frozen_importlib_external import SourceFileLoader
 
-    path = os.path.join(os.path.dirname(HERE), "cli", "profile", "probes.py")
-    code, probes = SourceFileLoader("probes", path).get_code("probes"), type(sys)("probes")
-    assert code is not None
-    exec(code, vars(probes))
+    home, probes = (
+        os.path.join(os.path.dirname(HERE), "cli", "profile", "probes"),
+        type(sys)("probes"),
+    )
+    for file in ("base.py", name.lower() + ".py"):
+        code = SourceFileLoader("probes", os.path.join(home, file)).get_code("probes")
+        assert code is not None
+        exec(code, vars(probes))
     getattr(probes, name)().start(with_fastimport)
 
 

@@ -180,7 +180,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--html", type=path, metavar="FILE", help="also write a page with the import tree"
     )
     profile.add_argument(
-        "--once", action="store_true", help="skip the second run, which looks for unused imports"
+        "--once",
+        action="store_true",
+        help="skip the second run, which finds the imports that can wait",
     )
     for setting in _running.SETTINGS:
         for command in [compare, run, install] + [warm, info, clear] * (setting is _running.CACHE):

@@ -56,7 +56,7 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
     teardown = timings.teardown if timings.exit == "fast" else 0
     advice = []
 
-    if phases["reading"] > max(least, ROUND_TRIP * len(timings.imports)):
+    if timings.waiting["reading"] > max(least, ROUND_TRIP * len(timings.imports)):
         create = f"fastimport pack create -o app.pack -- {shlex.join(command)}"
         waiting = phases["finding"] + phases["reading"]
         reason = f"The files are slow to reach: finding and reading take {milliseconds(waiting)}."
@@ -66,7 +66,8 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         saving = waiting + compiled + teardown
         advice.append({"line": line, "seconds": saving, "reason": reason})
 
-    settings, reasons, saving = {}, [], teardown + phases["finding"]
+    # Without `frozen`, a lookup makes the file calls that stock's would, and waits as long.
+    settings, reasons, saving = {}, [], teardown + phases["finding"] - timings.waiting["finding"]
     if phases["compiling"] >= least:
         reasons.append(f"Compiling source takes {milliseconds(phases['compiling'])}.")
         if timings.wrote_pyc:
@@ -75,6 +76,8 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         settings["frozen"] = trees_to_freeze(timings)
         entries = counted(len(timings.path), "entry", "entries")
         reasons.append(f"Searching {entries} of sys.path takes {milliseconds(phases['finding'])}.")
+        reasons.append("Freezing promises that no module is added there while the program runs.")
+        saving += timings.waiting["finding"]
     if compiled >= least:
         settings["cache"] = [CACHE]
         saving += compiled

@@ -12,8 +12,9 @@ from fastimport.cli.output import GREEN, paint, print_advice
 from fastimport.cli.profile.advice import milliseconds
 from fastimport.cli.profile.timings import PHASES, Import
 
-PACKAGES, UNUSED = 5, 3  # the rows that the terminal gets
+ROWS = 5  # of packages, and of candidates, that the terminal gets
 BAR = 30
+NO_LAZY_LINE = "(A line would delay other imports too, so move these by hand.)"
 
 
 def short(place: str) -> str:
@@ -21,6 +22,35 @@ def short(place: str) -> str:
     place = re.sub(r".*(-packages|python3\.\d+t?)[/\\]", "", place)
     place = place.removeprefix(os.getcwd() + os.sep)
     return place if place.isprintable() else ascii(place)
+
+
+def instruction(change: dict[str, Any]) -> str:
+    """Say where an import is to go."""
+    places = change["places"]
+    starts = [f"{each['function']}()" for each in places if not each["before"]]
+    parts = [f"to the start of {', '.join(starts)}"] if starts else []
+    parts += [
+        f"to just before line {each['before']}, in {each['function']}()"
+        for each in places
+        if each["before"]
+    ]
+    parts += ["under `if TYPE_CHECKING:`, for annotations"] * change["is_in_annotations"]
+    return f"Move it {', and '.join(parts)}."
+
+
+def print_candidates(candidates: list[dict[str, Any]]) -> None:
+    print("\nImports that can wait. Each saving counts on the moves above it.")
+    lazy_lines: dict[str, str | None] = {}
+    for each in candidates:
+        print(f"  {short(each['name']):<30}{milliseconds(each['seconds']):>10}")
+        for change in each["changes"]:
+            print(f"    {short(change['file'])}:{change['line']}  {change['import']}")
+            print(textwrap.indent(textwrap.fill(instruction(change), 73), " " * 6))
+        lazy_lines |= each["lazy_modules"]
+    if any(lazy_lines.values()):
+        print("\nOn Python 3.15, you can put a line above each file's imports instead.")
+        for file, line in lazy_lines.items():
+            print(f"  {short(file)}  {line or NO_LAZY_LINE}")
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -33,18 +63,14 @@ def print_report(report: dict[str, Any]) -> None:
 
     if report["packages"]:
         print(f"\n{'Slowest packages':<22}{'own':>10}{'cumulative':>12}  first imported at")
-    for each in report["packages"][:PACKAGES]:
+    for each in report["packages"][:ROWS]:
         times = f"{milliseconds(each['seconds']):>10}{milliseconds(each['cumulative']):>12}"
         print(f"  {short(each['name']):<20}{times}  {short(each['imported_at'])}")
 
     if report["unused"]:
-        print("\nCandidates to make lazy, since this run used none of their code")
+        print_candidates(report["unused"][:ROWS])
     elif report["looked_for_unused"]:
-        print("\nThis run used all of its costly imports.")
-    for each in report["unused"][:UNUSED]:
-        more = f" and {len(each['also_at'])} more" * bool(each["also_at"])
-        place = short(each["imported_at"]) + more
-        print(f"  {short(each['name']):<32}{milliseconds(each['seconds']):>10}  {place}")
+        print("\nNo costly import in your files can wait.")
 
     best = report["advice"][0]
     print(f"\n{textwrap.fill(best['reason'], 79)}")
@@ -59,7 +85,22 @@ def page(report: dict[str, Any], root: Import) -> str:
     nodes, rows = [(root, -1)], []
     for index, (node, parent) in enumerate(nodes):
         nodes += [(child, index) for child in node.children]
-        rows.append([node.name, parent, node.seconds, node.cumulative, node.imported_at])
+        rows.append([node.name, parent, node.seconds, node.cumulative, short(node.imported_at)])
+    candidates = [
+        each
+        | {
+            "changes": [
+                [f"{short(one['file'])}:{one['line']}", one["import"], instruction(one)]
+                for one in each["changes"]
+            ],
+            "lazy_modules": [
+                [short(file), line or NO_LAZY_LINE] for file, line in each["lazy_modules"].items()
+            ],
+        }
+        for each in report["unused"]
+    ]
+    packages = [each | {"imported_at": short(each["imported_at"])} for each in report["packages"]]
     data = report | {"command": shlex.join(report["command"]), "labels": PHASES, "imports": rows}
+    data |= {"unused": candidates, "packages": packages}
     template = Path(__file__).with_name("page.html").read_text("utf-8")
     return template.replace("REPORT_AS_JSON", json.dumps(data).replace("<", "\\u003c"))

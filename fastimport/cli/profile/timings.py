@@ -1,5 +1,6 @@
 """What a timed run shows: its phases, its tree of imports and its packages."""
 
+import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,7 @@ PHASES = {
 class Import:
     name: str
     seconds: float  # its own
+    compiling: float  # of those
     imported_at: str
     children: list["Import"] = field(default_factory=list)
     cumulative: float = 0
@@ -39,7 +41,10 @@ class Timings:
         ended -= findings["checking"]  # the probe's own look at the heap
         self.seconds = ended - launched
         self.exit: str | None = findings["exit"]
-        self.path: list[str] = findings["path"]
+        self.path = [os.path.abspath(entry) for entry in findings["path"]]
+        self.files: dict[str, tuple[str, str]] = findings["files"]  # each module's, and its package
+        self.version: tuple[int, int] = findings["version"]
+        self.waiting: dict[str, float] = findings["waiting"]  # asleep, in finding and in reading
         self.stdlib: str = findings["stdlib"]
         self.wrote_pyc: bool = findings["wrote_pyc"]
         measured = findings["seconds"]
@@ -48,7 +53,7 @@ class Timings:
         self.phases["exit"] = ended - findings["ended"]
 
         rows = findings["modules"]  # in the order of their start, and the program first
-        nodes = [Import(name, own, f"{file}:{line}") for name, _, own, file, line in rows]
+        nodes = [Import(row[0], row[2], row[3], f"{row[4]}:{row[5]}") for row in rows]
         self.root, *self.imports = nodes
         self.root.seconds = 0
         for node, row in reversed(list(zip(self.imports, rows[1:], strict=True))):
@@ -78,9 +83,10 @@ class Timings:
         return sorted(found.values(), key=lambda package: -package["seconds"])
 
     def costs(self) -> dict[str, float]:
-        """Return each module's own time, with a like share of the exit, which takes it apart."""
-        teardown = min(self.teardown, self.root.cumulative / 2)
-        costs: dict[str, float] = defaultdict(float)
+        """Return what each module adds to a later start, with its share of collection and exit."""
+        own: dict[str, float] = defaultdict(float)
         for node in self.imports:
-            costs[node.name] += node.seconds * (1 + teardown / self.root.cumulative)
-        return costs
+            own[node.name] += node.seconds - node.compiling * self.wrote_pyc
+        total = sum(own.values()) or 1
+        shared = min(self.teardown, total / 2) + min(self.phases["collection"], total / 2)
+        return {name: seconds * (1 + shared / total) for name, seconds in own.items()}

@@ -102,7 +102,7 @@ def cluster(venv, root):
 
 
 def is_served(cluster):
-    """A package has 13 modules, and Python 3.13 imports one more for -c."""
+    """A package has 13 modules, and some Pythons import linecache too, for -c."""
     return bool(re.search(r"pack_hits=1[34] ", cluster.errors))
 
 
