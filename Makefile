@@ -16,7 +16,7 @@ SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
-.PHONY: test test-slow demo lint bench endings sharing ratios microbench fuzz stress mutants sanitize matrix suites clean
+.PHONY: test test-slow demo lint bench endings sharing advice ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
 	$(PYTEST) -m "not (slow or lengthy)" $(ARGS)
@@ -40,6 +40,9 @@ endings: $(VENV)/installed
 
 sharing: $(VENV)/installed
 	$(MODULE) benchmarks.applications.sharing $(ARGS)
+
+advice: $(VENV)/installed
+	$(MODULE) benchmarks.applications.advice $(ARGS)
 
 ratios: $(VENV)/installed
 	$(MODULE) benchmarks.ratios $(ARGS)
