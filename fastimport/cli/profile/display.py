@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,22 @@ def instruction(change: dict[str, Any]) -> str:
     return f"Move it {', and '.join(parts)}."
 
 
+def moves_of(candidate: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Return each place, statement and instruction. Names that go the same way share one."""
+    names = defaultdict(list)
+    for change in candidate["changes"]:
+        start, name = re.split(r"(?<=\bimport) ", change["import"])
+        names[f"{short(change['file'])}:{change['line']}", start, instruction(change)].append(name)
+    return [(at, f"{start} {', '.join(each)}", text) for (at, start, text), each in names.items()]
+
+
 def print_candidates(candidates: list[dict[str, Any]]) -> None:
-    print("\nImports that can wait. Each saving counts on the moves above it.")
+    print("\nImports that can wait. Each saving assumes the moves above it.")
     lazy_lines: dict[str, str | None] = {}
     for each in candidates:
         print(f"  {short(each['name']):<30}{milliseconds(each['seconds']):>10}")
-        for change in each["changes"]:
-            print(f"    {short(change['file'])}:{change['line']}  {change['import']}")
-            print(textwrap.indent(textwrap.fill(instruction(change), 73), " " * 6))
+        for place, statement, text in moves_of(each):
+            print(f"    {place}  {statement}\n{textwrap.indent(textwrap.fill(text, 73), ' ' * 6)}")
         lazy_lines |= each["lazy_modules"]
     if any(lazy_lines.values()):
         print("\nOn Python 3.15, you can put a line above each file's imports instead.")
@@ -89,10 +98,7 @@ def page(report: dict[str, Any], root: Import) -> str:
     candidates = [
         each
         | {
-            "changes": [
-                [f"{short(one['file'])}:{one['line']}", one["import"], instruction(one)]
-                for one in each["changes"]
-            ],
+            "changes": moves_of(each),
             "lazy_modules": [
                 [short(file), line or NO_LAZY_LINE] for file, line in each["lazy_modules"].items()
             ],
