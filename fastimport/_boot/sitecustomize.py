@@ -7,6 +7,7 @@ import os
 import sys
 
 HERE = os.path.dirname(__file__)
+PROBE_FILES = {"Timer": ["base.py", "timer.py"], "Tracer": ["base.py", "changes.py", "tracer.py"]}
 
 
 def with_fastimport(action):
@@ -57,7 +58,7 @@ def start_probe(name):
         os.path.join(os.path.dirname(HERE), "cli", "profile", "probes"),
         type(sys)("probes"),
     )
-    for file in ("base.py", name.lower() + ".py"):
+    for file in PROBE_FILES[name]:
         code = SourceFileLoader("probes", os.path.join(home, file)).get_code("probes")
         assert code is not None
         exec(code, vars(probes))

@@ -44,7 +44,13 @@ CANNOT_WAIT = {
     "never read": "import heavy",
     "base class": "import heavy\nclass Mine(heavy.Base): pass" + GO,
     "constant": "import heavy\ndef other(limit=heavy.LIMIT): pass" + GO,
-    "in a branch at the top": "import heavy\nif not __debug__:\n    heavy.work()" + GO,
+    "in a branch at the top": "import heavy\nif __debug__:\n    heavy.work()" + GO,
+    "in a class": "import heavy\nclass Mine:\n    limit = heavy.LIMIT" + GO,
+    "in a finalizer": "import heavy\nclass Mine:\n    def __del__(self): heavy.work()",
+    "in a doctest": "'>>> heavy.LIMIT'\nimport heavy" + GO,
+    "rebound by a star": "import heavy\nfrom os import *" + GO,
+    "looked up in the module": "import heavy, sys\nme = sys.modules[__name__]" + GO,
+    "annotation of a method": "import heavy\nclass A:\n def f(a: 'heavy.Base'): pass\nA.f" + GO,
     "lambda": "import heavy\nother = lambda: heavy.work()" + GO,
     "read in a function that ran": "import heavy\ndef other(): heavy.LIMIT\nother()" + GO,
     "read in a thread": "import heavy, threading" + GO + "threading.Thread(target=go).start()",
@@ -55,6 +61,7 @@ CANNOT_WAIT = {
     "in an elif": "import heavy\ndef go(n):\n if n:\n  pass\n elif heavy.LIMIT:\n  pass\ngo(1)",
     "annotation of a command": "import heavy\n@id\ndef other(a: 'heavy.Base'): pass" + GO,
     "annotation of a callback": "import heavy\ndef other(a: 'heavy.Base'): pass\nid(other)" + GO,
+    "annotations are read": "import heavy\ndef f(a: 'heavy.Base'): inspect.signature(a)" + GO,
     "annotation of a field": "import heavy\nclass Model:\n    field: 'heavy.Base'" + GO,
     "shared line": "import heavy; import time" + GO,
 }
@@ -91,6 +98,9 @@ HUB = """
     class Plugin: pass
     class Counted:
         def __init_subclass__(cls): Counted.last = cls
+    class Listed:
+        names = []
+        def __init_subclass__(cls): cls.names.append(cls.__name__)
     def plugins(): return Plugin.__subclasses__()
 """
 EFFECTS = {
@@ -104,6 +114,10 @@ EFFECTS = {
     "sets a variable": "import os\nos.environ['A'] = '1'",
     "configures logging": "import logging\nlog = logging.getLogger()\nlog.setLevel(10)",
     "exit handler": "import atexit\n@atexit.register\ndef handler(): pass",
+    "sets a variable in passing": "import os\n_ = os.environ.setdefault('A', '1')",
+    "configures logging in passing": "import logging\n_ = logging.basicConfig()",
+    "handles a signal in passing": "import signal\n_ = signal.signal(signal.SIGTERM, print)",
+    "subclasses with a list": "class Mine(hub.Listed): pass",
     "subclasses": "class Mine(hub.Plugin): pass",
     "subclasses with a hook": "class Mine(hub.Counted): pass",
     "none": "@hub.plainly\ndef handler(): pass",
@@ -150,6 +164,50 @@ def test_move_that_would_enter_a_circle_elsewhere_is_not_offered(candidates):
     }
     assert candidates(files) == []
     assert len(candidates({"first.py": "A = 1"})) == 1
+
+
+@pytest.mark.parametrize("is_dependency", [False, True])
+def test_failure_that_is_caught_further_up_keeps_a_dependency(candidates, is_dependency):
+    files = {
+        "app.py": "try: import backend\nexcept ImportError: pass",
+        "backend.py": "import heavy" + GO,
+    }
+    found = candidates(files | ({} if is_dependency else {"heavy.py": HEAVY}))
+    assert [each["name"] for each in found] == ([] if is_dependency else ["heavy"])
+
+
+def test_module_whose_path_entry_is_gone_stays(candidates):
+    app = "import sys\nsys.path.insert(0, __file__ + '.d')\nimport heavy\ndel sys.path[0]" + GO
+    assert candidates({"app.py": app, "app.py.d/heavy.py": HEAVY}) == []
+
+
+def test_submodule_that_its_package_reads_stays(candidates):
+    package = "from .part import work\nlimit = part.LIMIT\ndef go(): work()"
+    assert (
+        candidates({"app.py": "import kit", "kit/__init__.py": package, "kit/part.py": HEAVY}) == []
+    )
+
+
+def test_second_name_for_a_module_does_not_make_it_the_users(candidates):
+    alias = "import sys, inner\nsys.modules['heavy.a.b.c.inner'] = inner\n"
+    installed = {
+        "heavy.py": alias,
+        "inner.py": "import slow\ndef go(): slow.work()",
+        "slow.py": HEAVY,
+    }
+    assert candidates({"app.py": "import heavy\nheavy"}, installed=installed) == []
+
+
+def test_use_at_the_top_level_that_did_not_run_gets_the_import(candidates, venv):
+    branches = "".join(f"elif sys.argv[1:] == ['{n}']:\n    pass\n" for n in range(1100))
+    files = {
+        "app.py": "import sys\nimport tool\nif sys.argv[1:]:\n    print(tool.go())",
+        "tool.py": f"import sys\nimport heavy{GO}if 0:\n    pass\n{branches}",
+    }
+    [found] = candidates(files)
+    assert found["changes"][0]["places"] == [{"function": None, "defined_at": None, "before": 4}]
+    move_imports([found])
+    assert venv.python("project/app.py", "go").stdout == "worked\n"
 
 
 def test_lines_that_must_all_move_are_one_candidate(candidates, root):

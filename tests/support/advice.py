@@ -37,7 +37,7 @@ def move_imports(candidates):
         }
         for change in changes:
             for place in change["places"]:
-                insert(lines, change["import"], place["before"], functions[place["defined_at"]])
+                insert(lines, change["import"], place["before"], functions.get(place["defined_at"]))
         file.write_text("\n".join(line for group in lines[1:] for line in group))
 
 

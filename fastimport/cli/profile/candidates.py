@@ -7,13 +7,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fastimport.cli.profile.effects import Effects
-from fastimport.cli.profile.graph import PROGRAM, Graph
+from fastimport.cli.profile.effects import Effects, is_standard
+from fastimport.cli.profile.graph import PROGRAM, Edge, Graph
 from fastimport.cli.profile.references import Project
-from fastimport.cli.profile.source import Binding, SourceFile
+from fastimport.cli.profile.source import Binding, LinesRun, SourceFile
 from fastimport.cli.profile.timings import Timings
 
-LEAST_SHARE, LEAST_SECONDS = 0.005, 0.002  # for a candidate to be worth its trouble
+LEAST_SHARE, LEAST_SECONDS = 0.005, 0.005  # for a candidate to be worth its trouble
 MOST_CANDIDATES = 20
 
 
@@ -24,7 +24,12 @@ class Search:
         self.costs = timings.costs()
         self.least = max(LEAST_SECONDS, LEAST_SHARE * timings.seconds)
         self.files = {
-            file: SourceFile(file, package, findings["lines"][file], timings.version)
+            file: SourceFile(
+                file,
+                package,
+                LinesRun(findings["lines"][file], findings["top_lines"][file]),
+                timings.version,
+            )
             for file, package in {timings.files[name] for name in own}
         }
         self.sources = {
@@ -41,17 +46,27 @@ class Search:
         }
         self.moves = {binding: move for binding, move in moves.items() if move}
         self.optional = self.graph.spared_by(self.moves.keys(), set(self.graph.incoming))
-        for binding in self.bindings_into(self.optional):
-            if project.takes_from(binding.file, binding.name):
-                self.moves.pop(binding, None)
+        guarded = {self.sources[name].path for name in self.graph.guarded_modules()}
+        relevant = {each for edge in self.imports_of(self.optional) for each in edge.bindings}
+        for binding in relevant & self.moves.keys():
+            if (
+                project.takes_from(binding.file, binding.name)
+                or any(map(project.may_inspect, self.moves[binding].annotated))
+                or (binding.file in guarded and self.could_be_missing(binding))
+            ):
+                del self.moves[binding]
         self.optional = self.graph.spared_by(self.moves.keys(), self.optional)
         self.moved: set[Binding] = set()
         self.spared: set[str] = set()
 
-    def bindings_into(self, modules: set[str]) -> set[Binding]:
-        return {
-            each for name in modules for edge in self.graph.incoming[name] for each in edge.bindings
-        }
+    def imports_of(self, modules: set[str]) -> list[Edge]:
+        return [edge for name in modules for edge in self.graph.incoming[name]]
+
+    def could_be_missing(self, binding: Binding) -> bool:
+        loaded = self.graph.loaded_by(binding.module, binding.target) & self.costs.keys()
+        return not is_standard(binding.module) and not all(
+            name in self.sources or is_standard(name) for name in loaded
+        )
 
     def is_entrance(self, module: str) -> bool:
         """Say whether a module is imported by the user's code, or from outside its package."""
@@ -75,11 +90,13 @@ class Search:
                 break
         return found
 
-    def option_for(self, cut: frozenset[Binding]) -> tuple[float, list[Binding], set[str]]:
+    def option_for(self, cut: frozenset[Edge]) -> tuple[float, list[Binding], set[str]]:
         """Return a cut's score, its imports that have yet to move, and what they spare."""
-        spared = self.graph.spared_by(self.moved | cut, self.optional)
-        bindings = sorted(self.graph.needed_of(cut, spared) - self.moved)
-        spared -= self.spared
+        behind = self.graph.loaded_by(*{edge.module for edge in cut}, among=self.optional)
+        moved = self.moved.union(*(edge.bindings for edge in cut))
+        spared = self.graph.spared_by(moved, behind & self.optional, self.spared)
+        needed = self.graph.edges_into(spared, self.spared)
+        bindings = sorted({each for edge in needed for each in edge.bindings} - self.moved)
         lines = {(each.file, each.line) for each in bindings}
         return self.cost_of(spared) / math.sqrt(len(lines) or 1), bindings, spared
 
@@ -89,10 +106,9 @@ class Search:
     def is_safe(self, bindings: set[Binding], spared: set[str]) -> bool:
         moved = self.moved | bindings
         unbound = {
-            (module, each.name)
-            for module, source in self.sources.items()
-            for each in moved
-            if each.file == source.path
+            (edge.importer, each.name)
+            for edge in self.imports_of(self.spared | spared)
+            for each in edge.bindings & moved
         }
         missed = self.effects.missed_of(self.spared | spared, unbound)
         return not any(missed) and self.graph.circular_imports(moved) <= self.circles
@@ -112,8 +128,13 @@ class Search:
             "own": True,
             "modules": sorted(spared),
             "changes": [
-                {"file": each.file, "line": each.line, "import": each.statement}
-                | asdict(self.moves[each])
+                {
+                    "file": each.file,
+                    "line": each.line,
+                    "import": each.statement,
+                    "places": list(map(asdict, self.moves[each].places)),
+                    "is_in_annotations": bool(self.moves[each].annotated),
+                }
                 for each in bindings
             ],
             "lazy_modules": {each.file: self.lazy_line(self.files[each.file]) for each in bindings},

@@ -30,11 +30,10 @@ def instruction(change: dict[str, Any]) -> str:
     places = change["places"]
     starts = [f"{each['function']}()" for each in places if not each["before"]]
     parts = [f"to the start of {', '.join(starts)}"] if starts else []
-    parts += [
-        f"to just before line {each['before']}, in {each['function']}()"
-        for each in places
-        if each["before"]
-    ]
+    for each in places:
+        if each["before"]:
+            function = f", in {each['function']}()" if each["function"] else ""
+            parts.append(f"to just before line {each['before']}{function}")
     parts += ["under `if TYPE_CHECKING:`, for annotations"] * change["is_in_annotations"]
     return f"Move it {', and '.join(parts)}."
 
@@ -57,7 +56,7 @@ def print_candidates(candidates: list[dict[str, Any]]) -> None:
             print(f"    {place}  {statement}\n{textwrap.indent(textwrap.fill(text, 73), ' ' * 6)}")
         lazy_lines |= each["lazy_modules"]
     if any(lazy_lines.values()):
-        print("\nOn Python 3.15, you can put a line above each file's imports instead.")
+        print("\nOn Python 3.15, you can give each file this line instead, above its imports.")
         for file, line in lazy_lines.items():
             print(f"  {short(file)}  {line or NO_LAZY_LINE}")
 

@@ -13,16 +13,22 @@ from fastimport.cli.profile.graph import PROGRAM, Graph
 from fastimport.cli.profile.references import Project
 from fastimport.cli.profile.source import Function, SourceFile, dotted
 
+CHANGE_THE_PROMPT = ("readline", "rlcompleter")  # They do it in C, where no probe sees it.
 OWN_LOGGER = "getLogger(__name__)"  # Any other is shared with all who ask for its name.
 
 
-def statements_at_load(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        test = ast.unparse(child.test) if isinstance(child, ast.If) else ""
-        if isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
-            yield child
-            if not isinstance(child, Function) and "__name__ ==" not in test:
-                yield from statements_at_load(child)
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def statements_at_load(tree: ast.AST) -> Iterator[ast.AST]:
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        is_for_script = isinstance(node, ast.If) and "'__main__'" in ast.unparse(node.test)
+        if not isinstance(node, Function) and not is_for_script:
+            kinds = ast.stmt | ast.ExceptHandler | ast.match_case
+            pending += [each for each in ast.iter_child_nodes(node) if isinstance(each, kinds)]
 
 
 @functools.cache
@@ -67,7 +73,8 @@ class Effects:
     ) -> None:
         self.sources, self.project, self.files = graph.sources, project, files
         self.loaded_by = functools.cache(graph.loaded_by)
-        self.with_getattr = set(findings["with_getattr"])
+        # Libraries such as NumPy load a submodule when it is first asked for.
+        self.with_getattr = {name for name in findings["with_getattr"] if not is_standard(name)}
         # By module: those that depend on it, each with the name through which it holds a part.
         self.dependents: dict[str, set[tuple[str, str]]] = defaultdict(set)
         for holder, name, definer in findings["holdings"]:
@@ -77,11 +84,12 @@ class Effects:
             (name, each.line) for name in self.sources for each in self.sources[name].bindings
         }
         calls = [(call[0], call[2]) for call in findings["calls"] if call[:2] not in statements]
-        for other, module in [*calls, *findings["additions"]]:
+        pinned = [*CHANGE_THE_PROMPT, *findings["out_of_reach"]]
+        for other, module in [*calls, *findings["changes"], *((PROGRAM, each) for each in pinned)]:
             self.dependents[module].add((other, ""))
         self.bases: dict[str, set[str]] = defaultdict(set)
         for base, module in findings["bases"]:
-            if base and base.partition(".")[0] not in sys.stdlib_module_names:
+            if base and not is_standard(base):
                 self.bases[module].add(base)
         self.lists_subclasses = functools.cache(self.may_list_subclasses)
         self.is_assumed = functools.cache(self.may_be_assumed)
@@ -90,7 +98,7 @@ class Effects:
         with contextlib.suppress(OSError, KeyError):
             if b"__subclasses__" in Path(self.files[module][0]).read_bytes():
                 return True
-        return bool(self.project.files_with("__subclasses__"))
+        return bool(self.project.by_word["__subclasses__"])
 
     def may_be_assumed(self, module: str) -> bool:
         """Say whether the user's code counts on a submodule that its package would not load."""

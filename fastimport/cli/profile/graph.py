@@ -37,20 +37,37 @@ class Graph:
         self.outgoing[edge.importer].append(edge)
         self.incoming[edge.module].append(edge)
 
-    def loaded_by(self, module: str) -> set[str]:
-        reached, pending = {module}, [module]
+    def loaded_by(self, *modules: str, among: Set[str] | None = None) -> set[str]:
+        reached, pending = set(modules), list(modules)
         while pending:
             new = {edge.module for edge in self.outgoing[pending.pop()]} - reached
+            new = new if among is None else new & among
             reached |= new
             pending += new
         return reached
 
-    def spared_by(self, moved: Set[Binding], among: set[str]) -> set[str]:
-        """Return those of some modules that nothing would import. All others count as loaded."""
-        spared = set(among)
-        pending = [
-            edge for each in among for edge in self.incoming[each] if edge.importer not in among
+    def guarded_modules(self) -> set[str]:
+        """Return the user's modules whose failure to load would have been caught."""
+        caught = {name for source in self.sources.values() for name in source.caught_imports()}
+        guarded: set[str] = set()
+        for module, edges in self.incoming.items():  # in the order of the run
+            if module in self.sources and (module in caught or edges[0].importer in guarded):
+                guarded.add(module)
+        return guarded
+
+    def edges_into(self, modules: Set[str], gone: Set[str] = frozenset()) -> list[Edge]:
+        """Return the imports of some modules by any others that are not *gone*."""
+        edges = [edge for name in modules for edge in self.incoming[name]]
+        return [
+            edge for edge in edges if edge.importer not in modules and edge.importer not in gone
         ]
+
+    def spared_by(
+        self, moved: Set[Binding], among: set[str], gone: Set[str] = frozenset()
+    ) -> set[str]:
+        """Return those of some modules that nothing would import. Others load, unless *gone*."""
+        spared = among - gone
+        pending = self.edges_into(spared, gone)
         while pending:
             edge = pending.pop()
             if edge.module in spared and not edge.is_cut_by(moved):
@@ -58,25 +75,18 @@ class Graph:
                 pending += self.outgoing[edge.module]
         return spared
 
-    def nearest_cut(self, module: str, movable: Set[Binding]) -> frozenset[Binding]:
-        """Return the imports nearest to a module that keep it from loading, if all can."""
-        cut: set[Binding] = set()
+    def nearest_cut(self, module: str, movable: Set[Binding]) -> frozenset[Edge]:
+        """Return the imports nearest to a module whose move would keep it from loading."""
+        cut = set()
         behind, pending = {module}, [module]
         while pending:
             for edge in self.incoming[pending.pop()]:
                 if edge.is_cut_by(movable):
-                    cut |= edge.bindings
+                    cut.add(edge)
                 elif edge.importer not in behind:
                     behind.add(edge.importer)
                     pending.append(edge.importer)
         return frozenset(cut)
-
-    def needed_of(self, moved: Set[Binding], spared: set[str]) -> set[Binding]:
-        """Return the imports that lead from the modules that load to those that do not."""
-        edges = [
-            edge for each in spared for edge in self.incoming[each] if edge.importer not in spared
-        ]
-        return {binding for edge in edges for binding in edge.bindings if binding in moved}
 
     def circular_imports(self, moved: Set[Binding]) -> set[tuple[str, str]]:
         """Return the user's imports of a module that is still loading.
@@ -100,6 +110,10 @@ class Graph:
     def imports_of(
         self, importer: str, moved: Set[Binding], afterwards: Iterable[Binding]
     ) -> Iterator[tuple[str, bool]]:
+        """Yield what a module loads, and then what the imports in *afterwards* would.
+
+        Each comes with whether a top-level statement names it, and so may read from it at once.
+        """
         edges = [edge for edge in self.outgoing[importer] if not edge.is_cut_by(moved)]
         named = [(edge.module, bool(edge.bindings)) for edge in edges]
         for module, is_named in [*named, *((each.target, False) for each in afterwards)]:

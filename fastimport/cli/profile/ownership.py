@@ -34,33 +34,39 @@ def is_launcher(script: Path) -> bool:
     return script.parent.name in ("bin", "Scripts") and (bool(beside) or ".local" in script.parts)
 
 
+def started_project(timings: Timings, tops: dict[str, Path]) -> set[Path]:
+    """Return the top-level packages of the distribution that the command starts."""
+    started = {tops[name] for name in tops.keys() & {"__main__"}}
+    if any(map(is_launcher, started)):
+        place = f"{started.pop()}:"
+        names = {node.name for node in timings.root.children if node.imported_at.startswith(place)}
+        started = {tops[name] for name in names & tops.keys()}
+    return started.union(
+        top.parent / name
+        for top in started
+        for names in distributions_in(top.parent)
+        for name in names
+        if top.name in names
+    )
+
+
 def own_modules(timings: Timings) -> dict[str, Path]:
     """Return the user's modules, each with its top_of().
 
     A program that has none outside its installation is itself an installed project of the user's.
     """
     tops = {
-        name: top_of(f"{package}.__main__" if name == "__main__" and package else name, file)
-        for name, (file, package) in timings.files.items()
-    }
-    script = tops.get("__main__")
-    started = [script]
-    if script is not None and is_launcher(script):
-        del tops["__main__"]
-        first = [
-            node for node in timings.root.children if node.imported_at.startswith(f"{script}:")
-        ]
-        started = [tops.get(node.name) for node in first]
-    tops = {
         name: top
-        for name, top in tops.items()
+        for name, (file, package) in timings.files.items()
+        for top in [top_of(f"{package}.{name}" if name == "__main__" and package else name, file)]
         if is_installed(top) or not top.is_relative_to(timings.stdlib)
     }
-    own = {name: top for name, top in tops.items() if not is_installed(top)}
+    own = {
+        name: top
+        for name, top in tops.items()
+        if not is_installed(top) and not (name == "__main__" and is_launcher(top))
+    }
     if own.keys() & {"__main__", *(node.name for node in timings.imports)} - {"sitecustomize"}:
         return own
-    project = {top for top in started if top is not None}
-    for top in list(project):
-        for names in distributions_in(top.parent):
-            project |= {top.parent / name for name in names if top.name in names}
+    project = started_project(timings, tops)
     return {name: top for name, top in tops.items() if top in project}

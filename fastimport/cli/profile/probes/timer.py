@@ -258,6 +258,6 @@ def files_of_modules() -> dict[str, tuple[str, str]]:
             name == "__main__" and getattr(names.get("__loader__"), "path", None)
         )
         package = names.get("__package__")
-        if type(file) is str:
+        if type(file) is str and name in ("__main__", names.get("__name__")):  # not an alias
             found[name] = file, package if type(package) is str else ""
     return found
