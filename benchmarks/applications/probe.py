@@ -14,7 +14,8 @@ def report():
     fastimport = sys.modules.get("fastimport")
     with open("/proc/self/status") as status:
         [peak] = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
-    served = fastimport and (vars(fastimport.stats()), fastimport.obstacles())
+    is_on = fastimport and fastimport.is_enabled()  # The profile imports it only to ask a question.
+    served = (vars(fastimport.stats()), fastimport.obstacles()) if is_on else None
     with open(os.environ["BENCHMARK_REPORT"], "w") as file:
         file.write(repr((ended, peak, served)))
     # The two ways in which programs shorten their exit by hand.
