@@ -1,7 +1,7 @@
 /* The reader: a program of its own, which fetches files into the kernel's caches ahead of a Python
  * program that will want them. It only reads, reports nothing, and gives up at any trouble.
  *
- * csrc/launch.c starts it, with the board as its stdin. docs/pack.md has the format of a plan.
+ * csrc/launch.c starts it, with the board as its stdin. docs/formats.md describes a plan.
  */
 #define _GNU_SOURCE
 #include "board.h"

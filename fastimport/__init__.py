@@ -48,7 +48,7 @@ else:
         del load
 
 __all__ = ["FastFinder", "disable", "enable", "implementation", "is_enabled", "obstacles", "stats"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 FastFinder = _running.FastFinder
 disable = _running.disable

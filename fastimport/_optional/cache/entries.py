@@ -1,6 +1,6 @@
 """An entry: bytes of some kind, under a key that is made from what they were compiled from.
 
-docs/cache.md describes the format and the reasons for it.
+docs/formats.md describes the format and the reasons for it.
 """
 
 from fastimport._core.system.unpatched import unpatched

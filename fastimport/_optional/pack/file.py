@@ -1,6 +1,6 @@
 """A pack as a file: an index, and pieces that are read in the order of their recording.
 
-docs/pack.md describes the format and the reasons for it.
+docs/formats.md describes the format and the reasons for it.
 """
 
 from fastimport._core.parsing import complain

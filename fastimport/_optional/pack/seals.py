@@ -1,4 +1,7 @@
-"""Whether a sealed directory can still be believed. docs/pack.md explains guards."""
+"""Whether a sealed directory can still be believed.
+
+A path entry's *guard* is the comparison of its top-level names with the recorded ones.
+"""
 
 from fastimport._core.state import state
 from fastimport._core.system.unpatched import (

@@ -1,4 +1,4 @@
-"""Laying out what the builder has chosen as the bytes of a pack. docs/pack.md describes them."""
+"""Laying out what the builder has chosen as the bytes of a pack. See docs/formats.md."""
 
 import itertools
 import marshal
