@@ -155,6 +155,7 @@ MUTANTS = {
         "",
     ),
 }
+ONLY_NATIVE = ("shutdown", "read_ahead", "serving")  # The fallback has no walk and no reader.
 
 
 def mutate(path, correct, broken):
@@ -168,7 +169,7 @@ def first_failure(file, correct, broken):
 
     A change to Python code is tried on the fallback if that runs it, since it needs no build.
     """
-    needs_build = file.startswith("csrc") or "shutdown" in file
+    needs_build = file.startswith("csrc") or any(part in file for part in ONLY_NATIVE)
     is_natively_tested = needs_build or "/tools/" in file
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)
