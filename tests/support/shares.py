@@ -9,6 +9,8 @@ import pytest
 
 from benchmarks.mounts import HAS_BINDFS
 
+# Without the filter strace would stop at each stat, which could then be taken for a round trip.
+STRACE = ["strace", "-f", "--seccomp-bpf"]
 needs_share = pytest.mark.skipif(not HAS_BINDFS, reason="needs bindfs and FUSE")
 
 

@@ -11,6 +11,7 @@ import pytest
 from fastimport._optional.pack.tools import open_for_inspection, slowdowns
 from tests.support import layouts, mounts
 from tests.support.packs import distribution, pack_tree
+from tests.support.shares import STRACE
 from tests.support.venvs import run
 
 ON_MOUNT = "import os, sys; sys.path.insert(0, os.path.abspath('mount'))\n"
@@ -66,7 +67,7 @@ def test_server_is_asked_about_sources_that_were_not_precompiled(project, record
 
     def asked(**settings):
         settings |= {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack}
-        command = ["strace", "-e", "statx,openat", project.venv.executable, "app/main.py"]
+        command = [*STRACE, "-e", "statx,openat", project.venv.executable, "app/main.py"]
         calls = run(*command, env=project.venv.environment(**settings)).stderr
         assert "'pack_hits': 3" in calls
         return set(re.findall(r'/app/p/([^"]+)"', calls))

@@ -118,7 +118,7 @@ def test_import_ends_where_its_importer_goes_on():
 def run_reader(pack, size, start, end):
     """Start the reader by hand on the plan at byte 1, and return its exit code and its steps."""
     board = os.open(pack.with_name("board"), os.O_RDWR | os.O_CREAT | os.O_TRUNC)
-    os.ftruncate(board, 1 << 18)
+    os.ftruncate(board, 1 << 20)
     with mmap.mmap(board, 0) as memory, subprocess.Popen(["cat"], stdin=-1) as program:
         head = struct.pack(
             "iQ4096s4096sQI", program.pid, pack.stat().st_ino, bytes(pack), b"/", 0, 1

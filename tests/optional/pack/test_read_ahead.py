@@ -13,7 +13,7 @@ import pytest
 from benchmarks.mounts import Share
 from tests.support import layouts
 from tests.support.packs import distribution
-from tests.support.shares import needs_share, readers_of, soon
+from tests.support.shares import STRACE, needs_share, readers_of, soon
 from tests.support.venvs import run
 
 pytestmark = [needs_share, pytest.mark.parametrize("implementation", ["native"])]
@@ -29,8 +29,6 @@ for number in range(12):
         file.read()
 os.path.exists(f"{home}/data/absent.txt"), os.listdir(f"{home}/data/more")
 """
-# Without the filter strace would stop at each stat, which would then seem never to be cached.
-STRACE = ["strace", "-f", "--seccomp-bpf"]
 LONG_START = "asyncio, email.policy, http.server, pydoc, unittest.mock, xml.dom.minidom"
 NAMES = ("one", "two")
 
