@@ -178,6 +178,6 @@ def lost_gain(compared: int, total: int) -> str | None:
         return None
     return (
         f"{compared} source files have to be read and compared on each start, since their times "
-        "and inode numbers prove nothing, as in an image or a copied or hard-linked tree; "
+        "and inode numbers prove nothing, as after an upgrade, or in an image or a copied tree; "
         f"{REFRESH} where the pack is used, or seal an image"
     )

@@ -45,7 +45,7 @@ class HeapWalk:
                 self.seen.add(id(value))
                 is_class = issubclass(type(value), type)
                 for each in [value, *(attributes_of(value).values() if is_class else ())]:
-                    if type(each) is FunctionType:
+                    if type(each) is FunctionType and definer_of(each) not in standard:
                         self.hold(name, "", each)
         for name, names in modules.items():
             for key, value in [] if name in standard else list(names.items()):
