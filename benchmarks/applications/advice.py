@@ -102,8 +102,8 @@ def main():
     parser.add_argument("--only", nargs="+", default=[""], help="the starts of applications' names")
     parser.add_argument("--work", default=".work/advice", type=Path)
     options = parser.parse_args()
-    print("| Command | Imports moved | Start | Saving said | Saving measured | Speed-up", end="")
-    print(" | Tests that pass before | Outcomes after |\n|---" + "|--:" * 6 + "|---|")
+    print("| Command | Imports moved | Start | Predicted saving | Measured saving", end="")
+    print(" | Speed-up | Tests that pass before | Outcomes after |\n|---" + "|--:" * 6 + "|---|")
     for requirement in APPLICATIONS:
         if requirement.startswith(tuple(options.only)):
             root = options.work.absolute() / requirement.partition("==")[0]

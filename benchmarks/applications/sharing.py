@@ -66,7 +66,8 @@ def main():
         )
         contestants = [Contestant("stock", site, {}, cold), own, Contestant("", site, shared, cold)]
         print(
-            "| Program | Own pack | Others' pack | Of the time saved | Requests against stock",
+            "| Program | Own pack | Others' pack | Share of its own pack's saving"
+            " | Requests against stock",
             end="",
         )
         print(f" | Requests of {TOGETHER} at once, against no reader |\n|---|--:|--:|--:|--:|--:|")
