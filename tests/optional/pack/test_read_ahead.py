@@ -302,7 +302,8 @@ def test_share_that_hangs_under_the_reader_does_not_hold_the_program(cluster):
         hanging.mount_afresh()
         (cluster.root / "server/one/data/more").rmdir()
         (cluster.root / "server/one/data/more").symlink_to(cluster.root / "hanging/file")
-        server = int(run("pgrep", "-f", f"^bindfs .*{other}").stdout)
+        plain = {"PATH": os.environ["PATH"]}  # pgrep hangs if the sanitizer is preloaded.
+        server = int(run("pgrep", "-f", f"^bindfs .*{other}", env=plain).stdout)
         os.kill(server, signal.SIGSTOP)
         try:
             with cluster.paused("import one") as process:
