@@ -27,7 +27,7 @@ APPLICATIONS = {
     "sqlite-utils==4.4": ("sqlite-utils --help", "tests", "hypothesis cogapp"),
     "towncrier==26.9.0": ("towncrier --help", "src/towncrier/test", "twisted incremental"),
 }
-REPORTS, ROUNDS = 5, 21
+ROUNDS = 21
 
 
 class Checkout:
@@ -50,6 +50,10 @@ class Checkout:
         run(*self.command, **self.options)
         return time.perf_counter() - began
 
+    def candidates(self):
+        profile = [sys.executable, "-m", "fastimport", "profile", "--json", "--", *self.command]
+        return json.loads(run(*profile, **self.options).stdout)["unused"][:5]
+
     def outcomes(self):
         pytest = [self.venv.executable, "-m", "pytest", "-rA", "--continue-on-collection-errors"]
         output = run(*pytest, "--color=no", *self.tests, check=False, **self.options).stdout
@@ -66,9 +70,7 @@ def trial(root, requirement):
     checkout = Checkout(root, requirement)
     expected = checkout.outcomes()
     checkout.start()
-    profile = [sys.executable, "-m", "fastimport", "profile", "--json", "--", *checkout.command]
-    reports = [json.loads(run(*profile, **checkout.options).stdout) for _ in range(REPORTS)]
-    candidates = sorted((each["unused"][:5] for each in reports), key=saving)[REPORTS // 2]
+    candidates = checkout.candidates()
     old, new = root / "old", root / "new"
     shutil.copytree(checkout.source, old, symlinks=True)
     move_imports(candidates)
@@ -77,8 +79,11 @@ def trial(root, requirement):
     checkout.source.rename(new)
 
     times = {old: [], new: []}
-    for version in [old, new] * ROUNDS:
+    predictions = []  # They take turns with the starts, since a machine's speed drifts.
+    for turn, version in enumerate([old, new] * ROUNDS):
         version.rename(checkout.source)
+        if turn % 6 == 0:
+            predictions.append(saving(checkout.candidates()))
         times[version].append(checkout.start())
         checkout.source.rename(version)
     old.rename(checkout.source)
@@ -89,7 +94,7 @@ def trial(root, requirement):
         " ".join([Path(checkout.command[0]).name, *checkout.command[1:]]),
         str(sum(len(each["changes"]) for each in candidates)),
         f"{before * 1000:.0f} ms",
-        f"{saving(candidates) * 1000:.0f} ms",
+        f"{statistics.median(predictions) * 1000:.0f} ms",
         f"{(before - after) * 1000:.0f} ms",
         ratio_of(times[old], times[new]),
         f"{passed:,} of {len(expected):,}",
