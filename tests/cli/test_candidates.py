@@ -62,6 +62,7 @@ CANNOT_WAIT = {
     "annotation of a command": "import heavy\n@id\ndef other(a: 'heavy.Base'): pass" + GO,
     "annotation of a callback": "import heavy\ndef other(a: 'heavy.Base'): pass\nid(other)" + GO,
     "annotations are read": "import heavy\ndef f(a: 'heavy.Base'): inspect.signature(a)" + GO,
+    "read directly": "import heavy\ndef f(a: 'heavy.Base'): a.__annotations__" + GO,
     "annotation of a field": "import heavy\nclass Model:\n    field: 'heavy.Base'" + GO,
     "shared line": "import heavy; import time" + GO,
 }

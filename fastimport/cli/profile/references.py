@@ -118,7 +118,7 @@ class Project:
             word in self.references_in(file).called
             for word in READERS_OF_ANNOTATIONS
             for file in self.by_word[word].intersection(loaded)
-        )
+        ) or not self.by_word["__annotations__"].isdisjoint(loaded)
 
     def takes_from(self, file: str, name: str) -> bool:
         """Say whether another file imports this name from a module, or patches it there."""
