@@ -16,6 +16,13 @@ SOURCES := setup.py join.py pyproject.toml fastimport.pth $(wildcard csrc/*) \
 MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"); \
 	runpy.run_module(sys.argv.pop(1), run_name="__main__")'
 
+# The tests of `make test`, for another platform's Python.
+SUITE := -Pm pytest -p no:benchmark $(WORKERS) -m "not (slow or lengthy)"
+NFS_VERSIONS ?= 3 4.2
+ON_NFS := -m "not (slow or lengthy)" -k "not python" tests/core/finder tests/core/loader \
+	tests/optional/cache/test_cache.py $(patsubst %,tests/optional/pack/test_%.py,file nfs serving updating)
+
+.PHONY: test-windows test-arm test-musl test-nfs windows-calls
 .PHONY: test test-slow demo lint bench endings sharing advice ratios microbench fuzz stress mutants sanitize matrix suites clean
 
 test: $(VENV)/installed $(VENV)/test-tools
@@ -23,6 +30,19 @@ test: $(VENV)/installed $(VENV)/test-tools
 
 test-slow: $(VENV)/installed $(VENV)/test-tools
 	$(PYTEST) -m "slow or lengthy" $(ARGS)
+
+test-windows test-arm test-musl: test-%:
+	PYTHON="$(PYTHON)" BUILD=$(BUILD) tests/platforms/$*.sh $(SUITE) $(ARGS)
+
+# The guest is emulated and slow, so it runs only the tests that are about files.
+test-nfs: $(VENV)/installed $(VENV)/test-tools
+	for version in $(NFS_VERSIONS); do \
+		NFS_VERSION=$$version tests/platforms/nfs.sh $(PYTEST) $(ON_NFS) $(ARGS) || exit; \
+	done
+
+windows-calls:
+	PYTHON="$(PYTHON)" BUILD=$(BUILD) tests/platforms/windows.sh -Pc \
+		"import sys; sys.path.append(r'Z:$(CURDIR)'); import benchmarks.windows_calls as c; c.main()"
 
 demo: $(VENV)/installed
 	@$(MODULE) benchmarks.applications.demo
