@@ -5,6 +5,7 @@
  */
 #define _GNU_SOURCE
 #include "board.h"
+#include "statx.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -31,8 +32,6 @@
 #define MOST_BYTES ((int64_t)2 << 30)
 #define MOST_PLANS 256
 #define STEP_HEADER 20
-#define FORCE_SYNC 0x2000 /* for statx(), which an older libc lacks */
-#define BASIC_STATS 0x7ff
 
 enum { STAT = 1, LIST = 2, READ = 4, PIECE = 8, REFRESH = 16 };
 
@@ -116,8 +115,9 @@ static void
 refresh(const char *path)
 {
 #ifdef SYS_statx
-    uint64_t answer[32], hash = hash_of(path, strlen(path), REFRESHED_PATH);
-    if (syscall(SYS_statx, AT_FDCWD, path, FORCE_SYNC, BASIC_STATS, answer) == 0) {
+    FreshStatus answer;
+    uint64_t hash = hash_of(path, strlen(path), REFRESHED_PATH);
+    if (syscall(SYS_statx, AT_FDCWD, path, FORCE_SYNC, BASIC_STATS, &answer) == 0) {
         board->findings[hash % FINDINGS] = hash;
     }
 #endif

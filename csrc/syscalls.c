@@ -2,6 +2,7 @@
  * No descriptor outlives the call that opened it. Buffers are on the heap, since a thread's
  * stack can be as small as 32 kB. */
 #include "syscalls.h"
+#include "statx.h"
 
 #include <dirent.h>
 #include <endian.h>
@@ -152,13 +153,13 @@ source_stamp(PyObject *name)
 static int
 stat_afresh(const char *path, struct stat *status)
 {
-#ifdef STATX_BASIC_STATS
-    struct statx fresh;
-    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &fresh) == 0) {
-        status->st_size = fresh.stx_size;
-        status->st_mtim = (struct timespec){fresh.stx_mtime.tv_sec, fresh.stx_mtime.tv_nsec};
-        status->st_ctim = (struct timespec){fresh.stx_ctime.tv_sec, fresh.stx_ctime.tv_nsec};
-        status->st_ino = fresh.stx_ino;
+#ifdef SYS_statx
+    FreshStatus fresh;
+    if (syscall(SYS_statx, AT_FDCWD, path, FORCE_SYNC, BASIC_STATS, &fresh) == 0) {
+        status->st_size = fresh.size;
+        status->st_mtim = (struct timespec){.tv_sec = fresh.mtime.seconds, .tv_nsec = fresh.mtime.nanoseconds};
+        status->st_ctim = (struct timespec){.tv_sec = fresh.ctime.seconds, .tv_nsec = fresh.ctime.nanoseconds};
+        status->st_ino = fresh.inode;
         return 0;
     }
 #endif
