@@ -4,7 +4,7 @@ FASTIMPORT_BUILD takes any of these words, separated by commas:
   strict    fail if the extension does not build
   sanitize  build with AddressSanitizer and UndefinedBehaviorSanitizer
   quick     do not optimise, which builds several times as fast
-  portable  leave out the C of csrc/, as on systems other than Linux
+  portable  leave out the C of csrc/, as on systems other than Linux and Windows
 """
 
 import contextlib
@@ -43,16 +43,21 @@ OPTIONS = set(os.environ.get("FASTIMPORT_BUILD", "").lower().replace(",", " ").s
 WORDS = ("strict", "sanitize", "quick", "portable")
 if unknown := OPTIONS.difference(WORDS):
     sys.exit(f"FASTIMPORT_BUILD: unknown word {min(unknown)!r}; use {', '.join(WORDS)}")
-USE_C = sys.platform == "linux" and "portable" not in OPTIONS
-C_TWINS = {
-    "fastimport._core.system.calls": "csrc/syscalls.pxd",
-    "fastimport._core.system.heap": "csrc/heap.pxd",
-    "fastimport._optional.pack.launch": "csrc/launch.pxd",
-}
-C_FILES = {
-    "fastimport._native": ["syscalls.c", "heap.c", "introspection.c"],
-    "fastimport._native_optional": ["syscalls.c", "launch.c"],
-}
+# A cross build names its target by the suffix.
+FOR_WINDOWS = sys.platform == "win32" or os.getenv("SETUPTOOLS_EXT_SUFFIX", "").endswith(".pyd")
+C_TWINS = {}  # the modules whose place C takes
+C_FILES = {name: [] for name in ROOTS}
+if "portable" not in OPTIONS and (FOR_WINDOWS or sys.platform == "linux"):
+    C_TWINS["fastimport._core.system.heap"] = "csrc/heap.pxd"
+    C_FILES["fastimport._native"] += ["heap.c", "introspection.c"]
+    if FOR_WINDOWS:
+        C_FILES["fastimport._native"] += ["process_windows.c"]
+    else:
+        C_TWINS["fastimport._core.system.calls"] = "csrc/syscalls.pxd"
+        C_TWINS["fastimport._optional.pack.launch"] = "csrc/launch.pxd"
+        C_FILES["fastimport._native"] += ["process_linux.c", "syscalls.c"]
+        C_FILES["fastimport._native_optional"] += ["syscalls.c", "launch.c"]
+HAS_READER = "fastimport._optional.pack.launch" in C_TWINS
 READER = "fastimport._reader"  # a program, which is built and installed as an extension would be
 
 
@@ -90,7 +95,7 @@ class BuildJoined(build_ext):
 
     def build_extensions(self):
         try:
-            self.units = Joiner(".", ROOTS, C_TWINS if USE_C else {}).units
+            self.units = Joiner(".", ROOTS, C_TWINS).units
         except JoinError as error:
             sys.exit(f"cannot join the source: {error}")
         Path(self.build_temp, "fastimport").mkdir(parents=True, exist_ok=True)
@@ -120,7 +125,7 @@ class BuildJoined(build_ext):
             c_file = self.translate(extension.name)
         use_safe_dict_get(c_file)
         extension.sources = [str(c_file)]
-        for name in C_FILES[extension.name] * USE_C:
+        for name in C_FILES[extension.name]:
             # A copy, since both builds would write the same object file.
             copied = shutil.copy(f"csrc/{name}", c_file.with_suffix(f".{name}"))
             extension.sources.append(str(copied))
@@ -175,11 +180,12 @@ setup(
             # Compressed strings would import zlib.
             define_macros=[("CYTHON_COMPRESS_STRINGS", "0"), ("CYTHON_CLINE_IN_TRACEBACK", "0")]
             + [("SECOND_EXTENSION", "1")] * name.endswith("_optional"),
+            libraries=["ntdll"] * FOR_WINDOWS,
             extra_compile_args=FLAGS,
             extra_link_args=FLAGS,
             optional="strict" not in OPTIONS,
         )
-        for name in [*ROOTS, *[READER] * USE_C]
+        for name in [*ROOTS, *[READER] * HAS_READER]
     ],
     distclass=DistributionWithData,
     data_files=["fastimport.pth"],

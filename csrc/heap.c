@@ -5,6 +5,10 @@
  */
 #include "heap.h"
 
+#ifdef _MSC_VER
+#define __builtin_prefetch(address) ((void)0)
+#endif
+
 #define STOP 1
 #define QUEUE_LENGTH 32
 /* Checks are called amid a container only if it is larger than this, since they change small dicts. */

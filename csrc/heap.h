@@ -1,4 +1,4 @@
-/* Looking at the process as it ends, without running any of the program's code. Linux only.
+/* Looking at the process as it ends, without running any of the program's code.
  *
  * fastimport/_core/system/heap.py documents each function.
  */
@@ -22,12 +22,19 @@ int is_called_by_python(void);
 int is_only_thread(void);
 int is_audited(void);
 int is_traced(void);
-PyObject *writable_descriptors(void);
 PyObject *class_attribute(PyObject *type, PyObject *name);
 PyObject *native_attribute(PyObject *instance, PyObject *type, PyObject *name);
 PyObject *callback_of(PyObject *reference);
 PyObject *type_destructor(PyObject *type);
 PyObject *capsule_destructor(PyObject *capsule);
 PyObject *state_destructor(PyObject *module);
+
+/* process_linux.c or process_windows.c */
+PyObject *executable_path(void);
+PyObject *writable_descriptors(void);
+PyObject *descriptor_target(int descriptor);
+/* Return the file that holds this code, "" for the interpreter's own, or NO_LIBRARY. */
+PyObject *library_at(const void *address);
+#define NO_LIBRARY "code that is in no library"
 
 #endif

@@ -1,10 +1,5 @@
-/* Facts about the interpreter, the process and single objects that Python does not show. */
+/* Facts about the interpreter and single objects that Python does not show. */
 #include "heap.h"
-
-#include <dirent.h>
-#include <fcntl.h>
-#include <link.h>
-#include <sys/stat.h>
 
 int
 is_called_by_python(void)
@@ -42,42 +37,6 @@ is_traced(void)
     return thread->c_tracefunc != NULL || thread->c_profilefunc != NULL;
 }
 
-static int
-append_if_writable(PyObject *found, int descriptor)
-{
-    struct stat status;
-    int flags = fcntl(descriptor, F_GETFL);
-    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
-        return 0;
-    }
-    int is_inheritable = !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC);
-    if ((descriptor <= 2 && is_inheritable) || fstat(descriptor, &status) < 0) {
-        return 0;
-    }
-    PyObject *item = Py_BuildValue("iiKK", descriptor, is_inheritable,
-                                   (unsigned long long)status.st_dev, (unsigned long long)status.st_ino);
-    int result = item == NULL ? -1 : PyList_Append(found, item);
-    Py_XDECREF(item);
-    return result;
-}
-
-PyObject *
-writable_descriptors(void)
-{
-    DIR *directory = opendir("/proc/self/fd");
-    if (directory == NULL) {
-        Py_RETURN_NONE;
-    }
-    PyObject *found = PyList_New(0);
-    for (struct dirent *entry; found != NULL && (entry = readdir(directory)) != NULL;) {
-        if (entry->d_name[0] != '.' && append_if_writable(found, atoi(entry->d_name)) < 0) {
-            Py_CLEAR(found);
-        }
-    }
-    closedir(directory);
-    return found;
-}
-
 PyObject *
 class_attribute(PyObject *type, PyObject *name)
 {
@@ -104,42 +63,10 @@ callback_of(PyObject *reference)
     return Py_NewRef(is_due ? weak->wr_callback : Py_None);
 }
 
-typedef struct {
-    uintptr_t address;
-    const char *file;
-} Search;
-
-static int
-search_library(struct dl_phdr_info *library, size_t size, void *argument)
-{
-    Search *search = argument;
-    for (int i = 0; i < library->dlpi_phnum; i++) {
-        uintptr_t start = library->dlpi_addr + library->dlpi_phdr[i].p_vaddr;
-        if (library->dlpi_phdr[i].p_type == PT_LOAD
-            && search->address - start < library->dlpi_phdr[i].p_memsz) {
-            search->file = library->dlpi_name;
-            return 1;
-        }
-    }
-    return 0;
-}
-
-/* dladdr() would also search the library's symbols, which takes a hundred times as long. */
-static const char *
-library_at(const void *address)
-{
-    Search search = {(uintptr_t)address, "code that is in no library"};
-    dl_iterate_phdr(search_library, &search);
-    return search.file;
-}
-
 static PyObject *
 destructor_at(const void *address, const char *name)
 {
-    const char *file = library_at(address);
-    file = file == library_at(PyType_Type.tp_dealloc) ? "" : file;
-    return Py_BuildValue("NN", PyUnicode_DecodeUTF8(file, strlen(file), "replace"),
-                         PyUnicode_DecodeUTF8(name, strlen(name), "replace"));
+    return Py_BuildValue("NN", library_at(address), PyUnicode_DecodeUTF8(name, strlen(name), "replace"));
 }
 
 PyObject *

@@ -27,7 +27,7 @@ HARMLESS_TYPES = {
         "collections.* _collections.* functools.* operator.* itertools.* array.array "
         "_queue.SimpleQueue _random.Random _struct.Struct _csv.* _json.* re.* _sre.SRE_* "
         "_pickle.Pickler _pickle.Unpickler _pickle.Pdata datetime.* zoneinfo.ZoneInfo decimal.* "
-        "unicodedata.UCD xml.etree.ElementTree.Element posix.DirEntry sqlite3.Row "
+        "unicodedata.UCD xml.etree.ElementTree.Element posix.DirEntry nt.DirEntry sqlite3.Row "
         "_multibytecodec.* _io.IncrementalNewlineDecoder _RunningLoopHolder select.poll "
         # They unmap memory and close a descriptor, which the end of the process does too.
         "mmap.mmap select.epoll "
@@ -127,7 +127,7 @@ HARMLESS_STATES = {
         "_multibytecodec _operator _pickle _posixsubprocess _queue _random _sha1 _sha2 _sha256 "
         "_sha3 _sha512 _signal _socket _sqlite3 _sre _ssl _struct _thread _tokenize _zoneinfo "
         "_zstd array audioop binascii decimal grp io itertools math mmap nis posix pwd pyexpat "
-        "readline resource select spwd termios time unicodedata zlib"
+        "readline resource select spwd termios time unicodedata zlib _winapi nt winreg"
     ),
     "numpy": "_multiarray_umath",
     "pandas": "pandas._libs._ujson",
@@ -169,6 +169,7 @@ NEVER_STARTED = {"_fd": None, "_stop": ORIGINAL, "_stop_locked": ORIGINAL}
 IDLE_STATES: dict[str, dict[str, object]] = {
     "asyncio.base_events:BaseEventLoop.__del__": {"_closed": True, "is_closed": ORIGINAL},
     "asyncio.unix_events:_ThreadedChildWatcher.__del__": {"_threads": {}},
+    "asyncio.windows_events:IocpProactor.__del__": {"_iocp": None, "close": ORIGINAL},
     "bz2:BZ2File.closed": {"_fp": None},
     "gzip:GzipFile.__del__": {"fileobj": None, "closed": ORIGINAL},
     "gzip:GzipFile.closed": {"fileobj": None},

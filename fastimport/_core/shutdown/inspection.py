@@ -4,11 +4,11 @@ No code of the program's may run, so a class is never hashed, compared or asked 
 and isinstance() is not used.
 """
 
-from fastimport._core.patching.importlib_names import FunctionType, ModuleSpec
+from fastimport._core.patching.importlib_names import STANDARD_LIBRARY, FunctionType, ModuleSpec
 from fastimport._core.patching.module_internals import file_of
 from fastimport._core.shutdown.harmless import IDLE_STATES, NOT_NONE, ORIGINAL
 from fastimport._core.system.heap import class_attribute
-from fastimport._core.system.unpatched import BuiltinType
+from fastimport._core.system.unpatched import SEPARATOR, WINDOWS, BuiltinType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,7 +104,10 @@ parsed_names: dict[str, Names] = {}  # Few of them are ever needed, and none bef
 
 
 def is_pythons(library: str) -> bool:
-    return not library or library.rpartition("/")[0].endswith("/lib-dynload")
+    directory = library.rpartition(SEPARATOR)[0]
+    if WINDOWS and library:
+        return directory.lower() == f"{STANDARD_LIBRARY}".lower().removesuffix("lib") + "dlls"
+    return not library or directory.endswith("/lib-dynload")
 
 
 def is_listed(table: dict[str, str], destructor: "Destructor") -> bool:
@@ -122,9 +125,9 @@ def is_library_of(package: str, library: str) -> bool:
     if package == "python":
         return is_pythons(library)
     if package == "mypyc":
-        return "__mypyc." in library.rpartition("/")[2]
+        return "__mypyc." in library.rpartition(SEPARATOR)[2]
     file = file_of(package)
     if type(file) is not str:
         return not package
-    directory, is_package, _ = file.rpartition("/__init__.")
-    return library.startswith(f"{directory}/") if is_package else library == file
+    directory, is_package, _ = file.rpartition(f"{SEPARATOR}__init__.")
+    return library.startswith(directory + SEPARATOR) if is_package else library == file

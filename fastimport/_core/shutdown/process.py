@@ -4,12 +4,21 @@ import sys
 
 from fastimport._core.patching.module_internals import private_copy
 from fastimport._core.system.heap import (
+    descriptor_target,
+    executable_path,
     is_audited,
     is_only_thread,
     is_traced,
     writable_descriptors,
 )
-from fastimport._core.system.unpatched import FLAGS, VERSION_INFO, posix, unpatched
+from fastimport._core.system.unpatched import (
+    FLAGS,
+    SEPARATOR,
+    VERSION_INFO,
+    WINDOWS,
+    posix,
+    unpatched,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +27,7 @@ if TYPE_CHECKING:
 # 3.12 keeps a few hundred immortal objects frozen. A program that freezes takes thousands along.
 INTERPRETERS_FROZEN = 1000 if VERSION_INFO[:2] == (3, 12) else 0
 MONITORING_TOOLS = 6 if VERSION_INFO >= (3, 12) else 0
+MALLOC_STATS = "PYTHONMALLOCSTATS" if WINDOWS else b"PYTHONMALLOCSTATS"
 
 
 class Descriptors:
@@ -40,7 +50,7 @@ class Descriptors:
 
 
 def open_for_writing(descriptor: int) -> str:
-    target = unpatched.readlink(f"/proc/self/fd/{descriptor}")
+    target = descriptor_target(descriptor)
     kinds = {"pipe": "a pipe", "socket": "a socket", "anon_inode": "an event loop's descriptor"}
     return f"{kinds.get(target.partition(':')[0], target)} is open for writing"
 
@@ -64,7 +74,7 @@ def reason_in_collector(gc: "Any") -> str | None:
 def reason_in_process(gc: "Any") -> str | None:
     if gc.get_freeze_count() > INTERPRETERS_FROZEN:  # The walk would not see those objects.
         return "the program has called gc.freeze()"
-    if FLAGS.verbose or FLAGS.dev_mode or b"PYTHONMALLOCSTATS" in posix.environ:
+    if FLAGS.verbose or FLAGS.dev_mode or MALLOC_STATS in posix.environ:
         return "Python was asked to report on its teardown"
     if shows_resource_warnings(filters_in_force()):
         return "ResourceWarning is shown"
@@ -98,8 +108,9 @@ def shows_resource_warnings(filters: object) -> bool:
 
 def reason_in_executable() -> str | None:
     """Another program may go on after Py_FinalizeEx(), and need the memory or start Python anew."""
-    name = unpatched.readlink("/proc/self/exe").rpartition("/")[2]
-    return None if name.rstrip("0123456789.") == "python" else f"Python is embedded in {name}"
+    name = executable_path().rpartition(SEPARATOR)[2]
+    is_python = name.lower().removesuffix(".exe").rstrip("0123456789.") in ("python", "pythonw")
+    return None if is_python else f"Python is embedded in {name}"
 
 
 descriptors = Descriptors()

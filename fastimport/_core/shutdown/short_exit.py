@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MODULES = sys.modules  # The interpreter keeps this one, even if the name is rebound.
-CANNOT_WALK = "the check needs the extension, on Linux, and a release build of Python with the GIL"
+CANNOT_WALK = "the check needs the extension, Linux or Windows, and a release build with the GIL"
 
 
 class ExitHandler:

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 IOBase: type = _io._IOBase  # noqa: SLF001
 FileIO, TextIOWrapper = _io.FileIO, _io.TextIOWrapper
 BUFFERED = (_io.BufferedReader, _io.BufferedWriter, _io.BufferedRandom)
-INNERMOST = (FileIO, _io.BytesIO, _io.StringIO, IOBase)
+RAW_FILES = (FileIO, getattr(_io, "_WindowsConsoleIO", FileIO))
+INNERMOST = (*RAW_FILES, _io.BytesIO, _io.StringIO, IOBase)
 
 owned_descriptors: set[int] = set()  # those that the files seen in this walk would close
 
@@ -98,13 +99,13 @@ def check_stream(stream: object, native: type) -> str | None:
             return None
     if layers is None or not is_unaltered(layers):
         return f"a file object ({name_of_class(type(stream))}) may be open"
-    return check_open_file(stream, innermost) if owner is FileIO else None
+    return check_open_file(stream, innermost, owner) if owner in RAW_FILES else None
 
 
-def check_open_file(stream: object, raw: object) -> str | None:
-    descriptor = native_attribute(raw, FileIO, "fileno")()
-    is_owner = native_attribute(raw, FileIO, "closefd")
-    if native_attribute(raw, FileIO, "writable")():
+def check_open_file(stream: object, raw: object, kind: type) -> str | None:
+    descriptor = native_attribute(raw, kind, "fileno")()
+    is_owner = native_attribute(raw, kind, "closefd")
+    if native_attribute(raw, kind, "writable")():
         if is_owner or descriptor not in (1, 2):
             return open_for_writing(descriptor)
         if not is_flushed_standard_stream(stream):

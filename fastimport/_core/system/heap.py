@@ -1,4 +1,4 @@
-"""Looking at the process as it ends: what csrc/heap.c and csrc/introspection.c offer.
+"""Looking at the process as it ends: what csrc/heap.h declares.
 
 Python cannot do most of this. Only the first function is used unless CAN_WALK_HEAP is true.
 """
@@ -59,8 +59,17 @@ def is_traced() -> bool:
     raise NotImplementedError
 
 
+def executable_path() -> str:
+    raise NotImplementedError
+
+
+def descriptor_target(descriptor: int) -> str:
+    """Return the path of a descriptor's file, or else what the system calls it."""
+    raise NotImplementedError
+
+
 def writable_descriptors() -> list[tuple[int, int, int, int]] | None:
-    """Return each one's number, whether it is inheritable, and its file's device and inode.
+    """Return each one's number, whether it is inheritable, and two numbers that name its file.
 
     The standard streams are left out. None means that the descriptors cannot be listed.
     """
