@@ -70,12 +70,15 @@ def absolute_path(value: object, argument: str) -> str:
     text = os.fsdecode(value)
     if "\0" in text or not unquoted(text):
         raise ValueError(f"{argument}: {text!r} is not the name of a file or directory")
-    is_plain = "$" not in text and text == unquoted(text) and not text.startswith("~")
+    has_variable = "$" in text or (sys.platform == "win32" and "%" in text)
+    is_plain = not has_variable and text == unquoted(text) and not text.startswith("~")
     if not (is_plain or os.path.lexists(os.path.expanduser(text))):  # A look may be a round trip.
         text = os.path.expandvars(unquoted(text))  # what a shell would have done
         home = os.path.expanduser(text)
         starts = [rest[:1] for rest in home.split("$")[1:]]
         unexpanded = [each for each in starts if each.isalpha() or each in ("{", "(", "_")]
+        if sys.platform == "win32":
+            unexpanded += [name for name in home.split("%")[1:-1] if name.isidentifier()]
         if home.startswith("~") or unexpanded:
             raise ValueError(f"{argument}: {text!r} names a user or variable that does not exist")
     try:

@@ -82,7 +82,7 @@ class FrozenTrees:
         directory, below = path.rstrip(SEPARATOR), []
         while (depth := self.depths.get(directory)) is None:
             directory, _, name = directory.rpartition(SEPARATOR)
-            if not directory or name == "..":
+            if not directory or name == ".." or "/" in name:  # Windows takes either slash.
                 return False
             below.append(name)
         for name in reversed(below):

@@ -10,7 +10,7 @@ cdef FrozenTrees frozen_trees()
 @cython.final
 cdef class Listing:
     cdef public long long generation
-    cdef bint frozen, has_filter
+    cdef bint frozen, has_filter, may_have_pycache
     cdef tuple path_and_mtime
     cdef unsigned char prefix_filter[128]
     cdef double mtime
@@ -27,3 +27,4 @@ cdef class Listing:
 cdef Listing read_listing(str path, bint frozen)
 cdef Listing disk_listing(str path, bint frozen)
 cdef Listing packed_listing(str path, set names)
+cdef Listing if_exact(Listing package)

@@ -3,16 +3,17 @@
 import sys
 
 from fastimport._core.finder.frozen import FrozenTrees
+from fastimport._core.finder.spelling import adapt_to_windows, has_miscased_dunder
 from fastimport._core.patching.finder_internals import join
-from fastimport._core.patching.importlib_names import FOLDS_CASE
+from fastimport._core.patching.loader_internals import pycache_name
 from fastimport._core.state import active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import UNREACHABLE, is_file, read_directory
+from fastimport._core.system.unpatched import WINDOWS
 
 FILTER_BITS = 1021  # a prime that fits the filter's 128 bytes
 SMALL_LISTING = 64  # More names than this would set most of a filter's bits.
 FULL_FILTER = b"\xff" * 128
-NEVER_LISTED = -2.0  # the mtime of a pack's listing, which stock must not take for current
 
 
 def extend_prefix(key: int, code_point: int) -> int:
@@ -42,6 +43,8 @@ class Listing:
     def __init__(
         self, path: str, mtime: float, names: set[str], frozen: bool, not_files: set[str] | None
     ) -> None:
+        if WINDOWS and not_files is not None:  # Without types, the names are stock's already.
+            adapt_to_windows(path, names, not_files)
         self.path = path
         self.mtime = mtime
         self.path_and_mtime = (path, mtime)
@@ -54,6 +57,7 @@ class Listing:
             # The names that only a stat can show to be files: all, if we have no types.
             self.unconfirmed = set(names) if not_files is None else not_files
             self.packages: dict[str, Listing | None] = {}
+            self.may_have_pycache = pycache_name() in names or has_miscased_dunder(names)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Become None where someone copies or pickles a finder's attributes."""
@@ -94,14 +98,19 @@ class Listing:
         """Return the listing of a subdirectory, where that is cheaper than probing for names."""
         if not self.frozen:
             pack = active.pack
-            return None if pack is None else pack.package_listing(join(self.path, child))
+            return None if pack is None else if_exact(pack.package_listing(join(self.path, child)))
         if child not in self.packages:
             path = join(self.path, child)
             listing = packed_listing(path, None)
             if listing is None and frozen_trees().is_frozen(path):
                 listing = read_listing(path, True)
-            self.packages[child] = listing
+            self.packages[child] = if_exact(listing)
         return self.packages[child]
+
+
+def if_exact(package: Listing | None) -> Listing | None:
+    """Stock asks for a package's __init__ by name, and many file systems ignore letter case."""
+    return None if package is None or has_miscased_dunder(package.names) else package
 
 
 def packed_listing(path: str, names: set[str] | None) -> Listing | None:
@@ -119,8 +128,6 @@ def read_listing(path: str, frozen: bool) -> Listing | None:
 
 
 def disk_listing(path: str, frozen: bool) -> Listing | None:
-    if FOLDS_CASE:  # There the stock finder edits the names, and stat ignores their case.
-        return None
     names: set[str] = set()
     not_files: set[str] | None = set() if frozen else None
     mtime = read_directory(path, names, not_files)

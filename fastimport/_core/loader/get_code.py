@@ -14,13 +14,12 @@ from fastimport._core.patching.loader_internals import (
     is_current,
     is_hash_based,
     keeps_bytecode,
-    pycache_name,
 )
 from fastimport._core.patching.patches import get_code_patch
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import source_stamp
-from fastimport._core.system.unpatched import WINDOWS, unpatched
+from fastimport._core.system.unpatched import SEPARATOR, WINDOWS, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,15 +99,15 @@ def is_plain(loader: SourceFileLoader, fullname: str) -> bool:
 
 def lacks_pycache(path: str) -> bool:
     """Say whether a frozen listing shows that a source file has no .pyc."""
-    if WINDOWS or type(sys.path_importer_cache) is not dict:  # There "/" is not the separator.
+    if type(sys.path_importer_cache) is not dict:
         return False
-    directory, _, filename = path.rpartition("/")
+    directory, _, filename = path.rpartition(SEPARATOR)
     listing = listing_of(sys.path_importer_cache.get(directory)) or probed_listing(directory)
     return (
         listing is not None
         and listing.frozen
         and filename in listing.names
-        and pycache_name() not in listing.names
+        and not listing.may_have_pycache
         and invalidations() == state.invalidations
         and sys.pycache_prefix is None
     )

@@ -34,8 +34,10 @@ def join(directory: str, name: str) -> str:
 
 
 def is_absolute(path: str) -> bool:
-    if WINDOWS or type(path) is not str:
+    if type(path) is not str:
         return external._path_isabs(path)
+    if WINDOWS:  # Stock's helper would refuse a NUL in other words than stock's search does.
+        return "\0" not in path and external._path_isabs(path)
     return path.startswith("/")
 
 
@@ -105,6 +107,8 @@ def listed_mtime(finder: FileFinder) -> float:
 def set_listed(finder: FileFinder, names: set[str], mtime: float) -> None:
     attributes = finder.__dict__
     attributes["_path_cache"] = names
+    if FOLDS_CASE:  # Stock goes by these once PYTHONCASEOK is set.
+        attributes["_relaxed_path_cache"] = {name.lower() for name in names}
     attributes["_path_mtime"] = mtime
 
 

@@ -5,7 +5,7 @@ import marshal
 import sys
 
 from fastimport._core.patching.importlib_names import CodeType, external
-from fastimport._core.system.unpatched import WINDOWS, unpatched
+from fastimport._core.system.unpatched import SEPARATOR, WINDOWS, unpatched
 
 
 def keeps_bytecode() -> bool:
@@ -18,19 +18,26 @@ def pycache_name() -> str:
 
 def bytecode_path_for(path: str) -> str:
     """Do cache_from_source(), quickly in the usual case."""
-    directory, _, filename = path.rpartition("/")
+    directory, _, filename = path.rpartition(SEPARATOR)
     if (
-        WINDOWS
+        (WINDOWS and not is_below_drive(directory, filename))
         or sys.pycache_prefix is not None
         or sys.flags.optimize
         or not directory
-        or directory.endswith("/")
+        or directory.endswith(SEPARATOR)
         or not filename.endswith(".py")
         or filename == ".py"
     ):
         return external.cache_from_source(path)
     pycache, suffix = external._PYCACHE, external.BYTECODE_SUFFIXES[0]
-    return f"{directory}/{pycache}/{filename[:-3]}.{sys.implementation.cache_tag}{suffix}"
+    name = f"{filename[:-3]}.{sys.implementation.cache_tag}{suffix}"
+    return f"{directory}{SEPARATOR}{pycache}{SEPARATOR}{name}"
+
+
+def is_below_drive(directory: str, filename: str) -> bool:
+    """Say whether stock would keep a Windows path's spelling as it takes it apart and joins it."""
+    is_plain = "/" not in directory and "/" not in filename and ":" not in filename
+    return is_plain and directory[1:3] == ":\\"
 
 
 def is_current(bytecode: bytes, stamp: bytes) -> bool:

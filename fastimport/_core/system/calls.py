@@ -1,7 +1,7 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
-from fastimport._core.system.files import READ, stamp_of, with_file
-from fastimport._core.system.unpatched import CallRefused, call_unless_refused, unpatched
+from fastimport._core.system.files import NEVER_LISTED, READ, stamp_of, with_file
+from fastimport._core.system.unpatched import WINDOWS, CallRefused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +75,8 @@ def read_directory(path: str, names: set[str], not_files: set[str] | None) -> fl
     """
     if not_files is None:
         return UNREACHABLE
-    mtime = directory_mtime(path + "/.")  # The dot needs search permission.
+    # The dot needs search permission. Windows has none, and a frozen listing needs no mtime.
+    mtime = NEVER_LISTED if WINDOWS else directory_mtime(path + "/.")
     try:
         if mtime != UNREACHABLE:
             call_unless_refused(scan, path, names, not_files)

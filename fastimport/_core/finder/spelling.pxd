@@ -1,0 +1,2 @@
+@cython.locals(name=str)
+cdef bint has_miscased_dunder(set names) except -1
