@@ -74,6 +74,7 @@ class ZipInterceptor(BuiltinInterceptor):
     def __init__(self, module: ModuleType) -> None:
         BuiltinInterceptor.__init__(self, module, "compile")
         self.last: dict[Arguments, object] = {}  # Before 3.15, it asks for each module twice.
+        self.last_warned: bytes | None = None
 
     def serve(self, storage: "EntryStorage", args: "Arguments", kwargs: "Keywords") -> object:
         is_usual = tuple(map(type, args)) == (bytes, str, str) and args[2] == "exec"
@@ -93,9 +94,10 @@ class ZipInterceptor(BuiltinInterceptor):
         else:
             counters.zip_misses += 1
             code, warned = noting_warnings(builtins.__dict__["compile"], args, kwargs)
-            save_code(storage, key, code, ZIPPED, warned)
-            if warned:
+            if warned or key == self.last_warned:  # Some releases of 3.13 warn only the first time.
+                self.last_warned = key
                 return code
+            save_code(storage, key, code, ZIPPED, False)
         self.last = {args: code} if VERSION_INFO < (3, 15) else {}
         return code
 
