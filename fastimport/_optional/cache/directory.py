@@ -29,6 +29,8 @@ SHARDS = 64
 DEFAULT_LIMIT = 1 << 30
 BLOCK = 4096
 HOUR = 3600
+SHARING_VIOLATION = 32  # Windows removes no file that is open.
+HOW_TO_SHARE = "icacls /grant" if WINDOWS else "chmod -R a+rX"
 
 
 def is_entry_name(name: str) -> bool:
@@ -61,6 +63,16 @@ def entries_in(shard: str) -> list[tuple[float, int, str]]:
     return found
 
 
+def remove_unless_in_use(path: str) -> bool:
+    try:
+        remove_file(path)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) != SHARING_VIOLATION:
+            raise
+        return False
+    return True
+
+
 class CacheDirectory(EntryStorage):
     """A cache directory, checked and ready for use."""
 
@@ -76,7 +88,7 @@ class CacheDirectory(EntryStorage):
             make_directory(directory)
             status = unpatched.stat(f"{directory}{SEPARATOR}.")
         except OSError as error:
-            reason = f"{error.strerror}; name one of your own, or have it shared by chmod -R a+rX"
+            reason = f"{error.strerror}; name one of your own, or have it shared by {HOW_TO_SHARE}"
             raise type(error)(f"cache directory {directory!r}: {reason}") from None
         if not self.is_private(status):
             reason = "another user could write to it; use one of your own, after chmod go-w"
@@ -176,10 +188,13 @@ class CacheDirectory(EntryStorage):
             mode = self.mode_for(source, shard)
             with_file(temporary, CREATE, mode, self.write_open_file, mode, data)
             unpatched.replace(temporary, path)
-        except BaseException:
-            if unpatched.access(temporary, 0):
-                remove_file(temporary)
-            raise
+        except BaseException as error:
+            if not unpatched.access(temporary, 0):
+                raise
+            remove_unless_in_use(temporary)
+            # Windows keeps an entry that another process has stored meanwhile, and is reading.
+            if not (WINDOWS and type(error) is PermissionError and unpatched.access(path, 0)):
+                raise
 
     def write_open_file(self, descriptor: int, mode: int, data: bytes) -> None:
         keeps_out = 0 if WINDOWS else self.mode & 0o044 & ~mode
@@ -215,4 +230,4 @@ class CacheDirectory(EntryStorage):
         for _, taken, path in sorted(entries_in(shard), reverse=True):
             free -= taken
             if free < 0:
-                remove_file(path)
+                remove_unless_in_use(path)

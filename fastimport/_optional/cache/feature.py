@@ -8,7 +8,7 @@ from fastimport._core.patching.known_versions import patch_obstacle
 from fastimport._core.state import Feature, active
 from fastimport._core.stats import counters
 from fastimport._optional.cache.bundles import save_bundles
-from fastimport._optional.cache.directory import CacheDirectory
+from fastimport._optional.cache.directory import HOW_TO_SHARE, CacheDirectory
 from fastimport._optional.cache.entries import EntryStorage
 from fastimport._optional.cache.source import SourceCache
 from fastimport._optional.module_hook import module_listeners
@@ -73,7 +73,7 @@ def compiler_obstacle() -> str | None:
 def idle_reason(cache: CacheDirectory) -> str | None:
     """Say why a cache that cannot be filled does not serve."""
     if cache.denied and not cache.writable:
-        return "some of its entries are private to its owner, who can share them by chmod -R a+rX"
+        return f"some of its entries are private to its owner, who can share them by {HOW_TO_SHARE}"
     if cache.writable or counters.cache_hits or counters.regex_hits or counters.generated_hits:
         return None
     if counters.cache_misses and not cache.pythons():

@@ -8,7 +8,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from fastimport._core.patching.detection import compiler_parts
-from fastimport._optional.cache.directory import CacheDirectory
+from fastimport._optional.cache.directory import HOW_TO_SHARE, CacheDirectory, remove_unless_in_use
 from fastimport._optional.cache.entries import BUNDLE, FORMAT, REWRITTEN, SOURCE, WARNED, ZIPPED
 from fastimport._optional.cache.feature import open_cache
 from fastimport._optional.cache.interpreter_identity import python_name
@@ -71,13 +71,13 @@ def count_kinds(cache: CacheDirectory) -> collections.Counter[str]:
 
 def empty(cache: CacheDirectory) -> int:
     """Remove every entry, and return how many there were."""
-    entries = cache.entries()
-    for _, _, path in entries:
-        Path(path).unlink(missing_ok=True)
+    removed = [remove_unless_in_use(path) for _, _, path in cache.entries()]
+    if not all(removed):
+        raise OSError(f"entries of {cache.directory} are in use, and stay: {removed.count(False)}")
     for python in cache.pythons():
         with contextlib.suppress(OSError):
             os.rmdir(cache.mark(python))
-    return len(entries)
+    return len(removed)
 
 
 def advice_on(directory: str) -> list[str]:
@@ -97,4 +97,4 @@ def advice_on(directory: str) -> list[str]:
         ]
     if all(os.access(shard, os.X_OK) for shard in cache.shards() if os.path.exists(shard)):
         return []
-    return [f"You cannot read the entries in {directory}. Its owner can run chmod -R a+rX on it."]
+    return [f"You cannot read the entries in {directory}. Its owner can run {HOW_TO_SHARE} on it."]

@@ -6,18 +6,18 @@ from fastimport._core.patching.importlib_names import LANDMARK, STANDARD_LIBRARY
 from fastimport._core.patching.loader_internals import pycache_name
 from fastimport._core.patching.module_internals import outermost_import
 from fastimport._core.settings import INSTALLED_PTH
-from fastimport._core.system.calls import file_stamp
 from fastimport._core.system.files import READ, read_whole, with_file
 from fastimport._core.system.paths import components
 from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
+    WINDOWS,
     CallRefused,
     call_unless_refused,
 )
 from fastimport._optional.cache.entries import key_for
 from fastimport._optional.pack.file import PackFile
-from fastimport._optional.pack.launch import is_reader_running, was_refreshed
+from fastimport._optional.pack.stamps import current_stamp, has_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fastimport._core.system.files import Stamp
 
 UNSEALED = -1
+HOME = "." + SEPARATOR  # stands for the directory of the pack
 
 
 def homes_of(path: str) -> list[str]:
@@ -38,21 +39,25 @@ def homes_of(path: str) -> list[str]:
     return [given] if real == given else [given, real]
 
 
+def plain(path: str) -> str:
+    """Drop the separator at a directory's end, unless it is the root of all or of a drive."""
+    path = path.rstrip(SEPARATOR)
+    return path + SEPARATOR if not path or (WINDOWS and path[1:] == ":") else path
+
+
+def folded(path: str) -> str:
+    """Return the same text for all the spellings that Windows takes for one path."""
+    return path.replace("/", SEPARATOR).lower() if WINDOWS else path
+
+
 def name_in_pack(path: str, home: str) -> str | None:
     """Return what a directory is filed under, if it moves with a pack in *home*."""
     path += SEPARATOR
-    return "." + SEPARATOR + path[len(home) :] if path.startswith(home) else None
+    return HOME + path[len(home) :] if folded(path[: len(home)]) == folded(home) else None
 
 
 def content_hash(content: bytes) -> bytes:
     return key_for(b"pack", content)[:16]
-
-
-def has_stamp(path: str, stamp: "Stamp | None", afresh: bool) -> bool:
-    """*afresh* wants no answer that the client has cached from before this start."""
-    if afresh and is_reader_running():
-        afresh = not was_refreshed(path.encode(*FILE_NAME_CODEC))
-    return stamp is not None and file_stamp(path, afresh) == stamp
 
 
 def has_content(path: str, expected: bytes) -> bool:
@@ -77,7 +82,7 @@ class PackedDirectory:
         self.path = path
         self.stamp: Stamp | None = record[0]  # None if an equal one would prove nothing
         self.depth: int = record[1]  # below the path entry that guards it, or UNSEALED
-        self.entry = path.rsplit(SEPARATOR, max(0, self.depth))[0] or SEPARATOR
+        self.entry = plain(path.rsplit(SEPARATOR, max(0, self.depth))[0])
         self.names, self.not_files = names_in(record[2]), names_in(record[3])
         # Each packed file's location, stamp and hash, by its name.
         self.files: dict[str, tuple[bytes, Stamp | None, bytes]] = record[4]
@@ -92,12 +97,12 @@ class PackedDirectory:
         self.touched = False  # It is a path entry in which names have been made anew since.
 
     def is_standard_library(self) -> bool:
-        is_below = self.path.startswith(f"{STANDARD_LIBRARY}{SEPARATOR}")
+        is_below = folded(self.path).startswith(folded(f"{STANDARD_LIBRARY}{SEPARATOR}"))
         return LANDMARK in self.names or (is_below and "site-packages" not in self.path)
 
     def was_touched(self) -> bool:
         """Say whether this is the very directory that was recorded, and was changed later."""
-        now = None if self.stamp is None else file_stamp(self.path, False)
+        now = None if self.stamp is None else current_stamp(self.path, False)
         return bool(now and self.stamp and now[3] == self.stamp[3] and now[1] > self.stamp[1])
 
     def is_original(self) -> bool:
@@ -131,24 +136,37 @@ class PackContents:
         target = "/".join(["", *components(path, True)]) if SEPARATOR == "/" else path
         self.homes = list(dict.fromkeys([*homes_of(path), *homes_of(target), *self.index["homes"]]))
         self.directories: dict[str, PackedDirectory] = {}
+        recorded = self.index["directories"] if WINDOWS else ()
+        self.spellings: dict[str, str] = {folded(name): name for name in recorded}
 
     def directory(self, path: str) -> PackedDirectory | None:
         path = path.rstrip(SEPARATOR)
         if path.startswith("."):  # It is relative to the working directory, not to the pack.
             return None
         if path not in self.directories:
-            locations = self.index["directories"]
             names = [*[name_in_pack(path, home) for home in self.homes], path + SEPARATOR]
-            record = self.file.loaded(next(filter(None, map(locations.get, names)), None))
+            record = next(filter(None, map(self.record_for, filter(None, names))), None)
             if record is None:
                 return None
-            self.directories[path] = PackedDirectory(path or SEPARATOR, record)
+            self.directories[path] = PackedDirectory(plain(path), record)
         return self.directories[path]
+
+    def record_for(self, name: str) -> "tuple[Any, ...] | None":
+        locations = self.index["directories"]
+        recorded = name if name in locations else self.spellings.get(folded(name))
+        record = self.file.loaded(locations.get(recorded))
+        if recorded is not None and record is not None and recorded != name:
+            # A directory can heed letter case. A guard or a stamp would show that, except below a
+            # sealed path entry, where the names come from imports and so never vary.
+            below = slice(-1 - max(0, record[1]), None)
+            if name.split(SEPARATOR)[below] != recorded.split(SEPARATOR)[below]:
+                return None
+        return record
 
     def differences(self, directory: PackedDirectory, names: "Iterable[str]") -> set[str]:
         """Return the names that have come or gone. Ours, and `__pycache__`, do not count."""
         changed = set(names).symmetric_difference(directory.names) - {pycache_name(), INSTALLED_PTH}
-        if directory.path.rstrip(SEPARATOR) + SEPARATOR not in self.homes:
+        if folded(directory.path.rstrip(SEPARATOR) + SEPARATOR) not in map(folded, self.homes):
             return changed
-        ours = (self.file.path.rpartition(SEPARATOR)[2], self.index["name"])
-        return {name for name in changed if name.partition(".fip-")[0] not in ours}
+        ours = (folded(self.file.path.rpartition(SEPARATOR)[2]), folded(self.index["name"]))
+        return {name for name in changed if folded(name.partition(".fip-")[0]) not in ours}

@@ -92,16 +92,20 @@ class MetadataMethods:
 
     def our_read_text(self, distribution: "Any", filename: str) -> object:
         pack, home = self.pack(), home_of(distribution)
-        if home and type(filename) is str and filename.strip(".") and "/" not in filename:
+        if home and type(filename) is str and is_plain_name(filename):
             path, directory = f"{home}{SEPARATOR}{filename}", self.sealed_directory(home)
             note_if_recording(NOTE_METADATA, path)
             if pack is not None and directory is not None:
-                if filename not in directory.names:
+                if filename.lower() not in map(str.lower, directory.names):  # It may ignore case.
                     return None
                 text = pack.content(path, True)
                 if text is not None:
                     return str(text, "utf-8")
         return self.stock["read_text"](distribution, filename)
+
+
+def is_plain_name(filename: str) -> bool:
+    return filename.strip(".") != "" and "/" not in filename and SEPARATOR not in filename
 
 
 def note_if_recording(word: str, text: object) -> None:

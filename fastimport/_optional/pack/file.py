@@ -5,11 +5,9 @@ docs/formats.md describes the format and the reasons for it.
 
 from fastimport._core.parsing import complain
 from fastimport._core.system.files import (
-    READ,
     prefetch,
     read_exactly,
     stamp_of,
-    with_file,
 )
 from fastimport._core.system.permissions import open_mount_hint
 from fastimport._core.system.unpatched import (
@@ -21,6 +19,7 @@ from fastimport._core.system.unpatched import (
 )
 from fastimport._optional.cache.entries import digest
 from fastimport._optional.pack.launch import is_reader_running
+from fastimport._optional.pack.opening import with_pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class PackFile:
         self.failure: str | None = None  # why it has stopped serving
         self.serves_imports = False  # The command line reports failures in its own way.
         try:
-            head = call_unless_refused(with_file, path, READ, 0, self.read_head)
+            head = call_unless_refused(with_pack, path, self.read_head)
             self.index: dict[str, Any] = call_unless_refused(
                 unpatched.loads, memoryview(head)[HEADER:]
             )
@@ -138,7 +137,7 @@ class PackFile:
             else:
                 others.append((start, data))
         width = max(width, size)
-        data = call_unless_refused(with_file, self.path, READ, 0, self.read_window, offset, width)
+        data = call_unless_refused(with_pack, self.path, self.read_window, offset, width)
         self.windows = [(offset, data), *others[: MOST_WINDOWS - 1]]
         return offset, data
 
@@ -152,9 +151,10 @@ class PackFile:
 
     def is_replaced(self) -> bool:
         try:
-            return stamp_of(unpatched.stat(self.path)) != self.stamp
-        except OSError:
+            status = call_unless_refused(with_pack, self.path, unpatched.fstat)
+        except CallRefused:
             return True
+        return stamp_of(status) != self.stamp
 
     def loaded(self, location: bytes | None) -> "Any":
         """Return the value in a marshalled piece, or None."""

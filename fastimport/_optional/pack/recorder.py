@@ -18,6 +18,7 @@ from fastimport._core.system.unpatched import (
     FILE_NAME_CODEC,
     SEPARATOR,
     VERSION,
+    WINDOWS,
     CallRefused,
     call_unless_refused,
     unpatched,
@@ -69,7 +70,6 @@ class Recorder:
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
-        self.file = f"{directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}.notes"
         self.written: set[tuple[str, str]] = set()
         self.modules = 0
         self.script: str | None = None
@@ -94,11 +94,16 @@ class Recorder:
             depth = (word == NOTE_BLOCK and self.extension_depth) or self.depth()
             depth += word == NOTE_MODULE
             line = f"{word} {depth} {text}\0".encode(*FILE_NAME_CODEC)
-            call_unless_refused(with_file, self.file, APPEND, 0o600, write_all, line)
+            call_unless_refused(with_file, self.file(), APPEND, 0o600, write_all, line)
         except UnicodeError:
             pass  # No file has such a name.
         except CallRefused as refusal:
             self.report_loss(refusal.cause())
+
+    def file(self) -> str:
+        """Writers share a file, except on Windows, where appending is a seek and then a write."""
+        writer = f".{unpatched.getpid()}.{unpatched.get_ident()}" if WINDOWS else ""
+        return f"{self.directory}{SEPARATOR}{PYC_KIND[0].hex()}-{PYC_KIND[1]}{writer}.notes"
 
     def depth(self) -> int:
         self.running = list(filter(is_loading, self.running))

@@ -12,7 +12,8 @@ from fastimport._core.system.unpatched import (
     unpatched,
 )
 from fastimport._optional.cache.interpreter_identity import RELEASE
-from fastimport._optional.pack.contents import UNSEALED, PackContents, PackedDirectory, has_stamp
+from fastimport._optional.pack.contents import UNSEALED, PackContents, PackedDirectory
+from fastimport._optional.pack.stamps import has_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,22 +1,21 @@
 """Serving a pack to the finder, the loader and the cache, as _core/interfaces.pyi describes."""
 
-from fastimport._core.finder.listing import NEVER_LISTED, Listing, frozen_trees, read_listing
+from fastimport._core.finder.listing import Listing, frozen_trees, read_listing
 from fastimport._core.patching.detection import compiler_parts
-from fastimport._core.patching.importlib_names import (
-    FOLDS_CASE,
-    CodeType,
-)
+from fastimport._core.patching.importlib_names import CodeType
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import mtime_of
-from fastimport._core.system.unpatched import SEPARATOR
+from fastimport._core.system.files import NEVER_LISTED
+from fastimport._core.system.unpatched import SEPARATOR, WINDOWS
 from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
 from fastimport._optional.cache.feature import compiler_obstacle
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
 from fastimport._optional.cache.source import code_from
-from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content, has_stamp
+from fastimport._optional.pack.contents import PackContents, PackedDirectory, has_content
 from fastimport._optional.pack.read_ahead import ReadAhead
 from fastimport._optional.pack.seals import SealedContents
+from fastimport._optional.pack.stamps import has_stamp
 
 PACK_IS_IDLE = "it has served no module: it is for another program, or for trees that are elsewhere"
 REFRESH = "run `fastimport pack refresh`"
@@ -64,6 +63,8 @@ class ServingPack(SealedContents):
         afresh = stamp is not None and (
             self.read_ahead.has_ended() or not directory.has_valid_pyc(name)
         )
+        if afresh and WINDOWS:  # Stock would read it, and its times can lag while a writer has it.
+            stamp = None
         if has_stamp(path, stamp, afresh):
             return self.file.piece(location)
         if not has_content(path, expected):
@@ -72,11 +73,11 @@ class ServingPack(SealedContents):
         return self.file.piece(location)
 
     def listing(self, path: str, names: set[str] | None) -> Listing | None:
-        directory = None if FOLDS_CASE else self.directory(path)
+        directory = self.directory(path)
         if directory is None:
             return None
         self.read_ahead.reach(directory, "")
-        if names is not None and directory.depth == 0:
+        if names is not None and directory.depth == 0 and not WINDOWS:  # There stock edits them.
             self.passes_guard(directory, names)
         if not self.is_sealed(directory):
             return self.early_listing(path, directory) or self.confirmed_listing(path, directory)

@@ -11,7 +11,7 @@ from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import SOURCE, WARNED
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.cache.source import names_a_codec
-from fastimport._optional.pack.contents import content_hash
+from fastimport._optional.pack.contents import content_hash, plain
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
     NOTE_COMPILED,
@@ -28,7 +28,7 @@ from fastimport._optional.pack.tools.notes import Recording
 from fastimport._optional.pack.tools.plans import IN_PACK, Step
 from fastimport._optional.pack.tools.reopening import Earlier
 from fastimport._optional.pack.tools.snapshot import SECOND, snapshot
-from fastimport._optional.pack.tools.steps import pieces_noted, plain, steps_of
+from fastimport._optional.pack.tools.steps import pieces_noted, steps_of
 
 MARSHAL_VERSION = 2  # Every Python reads it, and equal shapes take equal room.
 LARGEST_FILE = 1 << 30  # A piece's size has 32 bits.

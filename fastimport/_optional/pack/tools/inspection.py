@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
-from fastimport._optional.pack.contents import UNSEALED, PackedDirectory, has_content, has_stamp
+from fastimport._optional.pack.contents import UNSEALED, PackedDirectory, has_content
 from fastimport._optional.pack.seals import SealedContents
 from fastimport._optional.pack.serving import PYTHON_CHANGED, lost_gain
+from fastimport._optional.pack.stamps import has_stamp
 
 IMPORTABLE = ("", ".py", ".pyc", ".so", ".pyd", ".dist-info", ".egg-info")
 

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from fastimport._optional.pack.contents import (
+    HOME,
     UNSEALED,
     content_hash,
     homes_of,
     joined_names,
     name_in_pack,
+    plain,
 )
 from fastimport._optional.pack.file import HEADER, location_of, pack_parts
 from fastimport._optional.pack.read_ahead import FURTHEST_AHEAD
@@ -35,7 +37,6 @@ from fastimport._optional.pack.tools.plans import (
     encode,
     places_in,
 )
-from fastimport._optional.pack.tools.steps import plain
 from fastimport._optional.pack.touches import NOTE_BLOCK, NOTE_LIST, NOTE_READ, NOTE_STAT
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ class Layout:
     def as_stored(self, step: Step, ranges: dict[Item, tuple[int, int]]) -> Step:
         offset, size = ranges[step[:2]] if step.word in IN_PACK else (step.offset, step.size)
         path = step.path if step.word == NOTE_ENTRY else self.name_of(step.path)
-        return step._replace(path=path if path == "./" else plain(path), offset=offset, size=size)
+        return step._replace(path=path if path == HOME else plain(path), offset=offset, size=size)
 
     def name_of(self, path: str) -> str:
         path = path.rstrip(os.sep)

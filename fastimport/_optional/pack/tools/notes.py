@@ -11,6 +11,7 @@ import fastimport
 from fastimport._core.settings import RECORDING_VARIABLE
 from fastimport._optional.pack.recorder import (
     COMPLETE_MARKER,
+    NOTE_BUILD,
     NOTE_MODULE,
     NOTE_ORIGIN,
     NOTE_PROCESS,
@@ -48,11 +49,13 @@ class Recording:
         return self.noted(NOTE_PYTHON)[0].partition(" ")[2]
 
 
-def read_notes(path: Path) -> Recording:
-    magic, optimize = path.stem.split("-")
+def read_notes(kind: str, notes: bytes) -> Recording:
+    magic, optimize = kind.split("-")
     depths: dict[tuple[str, str], int] = {}
-    for line in os.fsdecode(path.read_bytes()).split("\0")[:-1]:
+    for line in os.fsdecode(notes).split("\0")[:-1]:
         word, depth, text = line.split(" ", 2)
+        if word != NOTE_BUILD:  # Windows takes both slashes, and the finder mixes them.
+            text = text.replace("/", os.sep)
         if not text.startswith(OUR_SITECUSTOMIZE):
             depths.setdefault((word, text), int(depth))
     return Recording((bytes.fromhex(magic), int(optimize)), list(depths), depths)
@@ -93,7 +96,11 @@ def note_files(directory: str) -> list[Path]:
 
 
 def recordings_in(directory: str) -> list[Recording]:
-    return list(map(read_notes, note_files(directory)))
+    by_kind: dict[str, list[bytes]] = {}
+    for path in sorted(note_files(directory), key=os.path.getctime):  # On Windows, as created.
+        whole, end, _ = path.read_bytes().rpartition(b"\0")  # A writer may have been killed.
+        by_kind.setdefault(path.name.partition(".")[0], []).append(whole + end)
+    return [read_notes(kind, b"".join(notes)) for kind, notes in by_kind.items()]
 
 
 def record(

@@ -44,7 +44,7 @@ def encode(steps: list[Step]) -> bytes:
         name = os.fsencode(step.path)[:LONGEST_NAME]
         shared = len(name)
         while not last.startswith(name[:shared]):
-            shared = name.rfind(b"/", 0, shared - 1) + 1
+            shared = name.rfind(os.sep.encode(), 0, shared - 1) + 1
         kind = step.actions, WORDS.index(step.word), min(step.depth, 0xFFFF)
         parts += [STEP_HEADER.pack(*kind, shared, len(name) - shared, step.offset, step.size)]
         parts += [name[shared:]]

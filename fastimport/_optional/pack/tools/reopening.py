@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fastimport._core.patching.importlib_names import LANDMARK
 from fastimport._optional.cache.interpreter_identity import PYC_KIND, RELEASE
-from fastimport._optional.pack.contents import UNSEALED
+from fastimport._optional.pack.contents import HOME, UNSEALED, plain
 from fastimport._optional.pack.file import number_in
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
@@ -24,7 +24,7 @@ from fastimport._optional.pack.seals import SealedContents
 from fastimport._optional.pack.tools.inspection import directories_in, home_of_trees
 from fastimport._optional.pack.tools.notes import Recording
 from fastimport._optional.pack.tools.plans import IN_PACK, Step, decode
-from fastimport._optional.pack.tools.steps import plain, still_applies
+from fastimport._optional.pack.tools.steps import still_applies
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Reopened:
 
     def steps_in(self, location: bytes) -> list[Step]:
         steps = (
-            step._replace(path=plain(self.home + step.path[2:])) if step.path[:2] == "./" else step
+            step._replace(path=plain(self.home + step.path[2:])) if step.path[:2] == HOME else step
             for step in decode(self.piece(location))
         )
         return list(filter(still_applies, steps))

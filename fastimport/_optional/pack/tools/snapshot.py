@@ -1,14 +1,16 @@
 """Reading files and directories, with stamps that any later change will alter."""
 
 import contextlib
+import functools
 import os
 import stat
+import tempfile
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fastimport._core.system.files import stamp_of
+from fastimport._optional.pack.stamps import current_stamp
 
 Stamp = tuple[int, int, int, int]
 SECOND = 10**9
@@ -25,17 +27,29 @@ class PathSnapshot:
 
 
 def trusted_stamp(path: str) -> Stamp | None:
-    """Images keep one made-up time for mtime and ctime, and Windows has no ctime at all."""
-    try:
-        status = os.stat(path)
-    except OSError:
+    """Images keep one made-up time for mtime and ctime, and FAT gives Windows no ctime."""
+    stamp = current_stamp(path, False)
+    if stamp is None or (os.name == "nt" and (stamp[2] <= 0 or not has_change_times())):
         return None
-    is_made_up = status.st_ctime_ns == status.st_mtime_ns and not status.st_ctime_ns % SECOND
-    return None if is_made_up or os.name != "posix" else stamp_of(status)
+    return None if stamp[1] == stamp[2] and not stamp[2] % SECOND else stamp
+
+
+@functools.cache
+def has_change_times() -> bool:
+    """Try it, since Python does not promise which time fstat() gives as the ctime on Windows."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.utime(scratch, (1, 1))
+        before = current_stamp(scratch, False)
+        time.sleep(FINE_TICK)
+        Path(scratch, "file").touch()
+        os.utime(scratch, (1, 1))
+        after = current_stamp(scratch, False)
+    return before is not None and after is not None and before[2] != after[2]
 
 
 def read_directory(path: str) -> PathSnapshot:
-    os.stat(os.path.join(path, "."))  # The dot needs the search permission that its files need.
+    if os.name == "posix":
+        os.stat(f"{path}/.")  # The dot needs the search permission that its files need.
     seen = PathSnapshot(None)
     with os.scandir(path) as entries:
         for entry in entries:

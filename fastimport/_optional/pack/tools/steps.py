@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from fastimport._optional.pack.contents import plain
 from fastimport._optional.pack.recorder import (
     NOTE_DIRECTORY,
     NOTE_ENTRY,
@@ -27,10 +28,6 @@ from fastimport._optional.pack.touches import (
 )
 
 LARGEST_READ = 1 << 20  # of a data file, and in one step
-
-
-def plain(path: str) -> str:
-    return path.rstrip(os.sep) or os.sep
 
 
 def is_installed(entry: str) -> bool:

@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import secrets
 import stat
 import tempfile
 from pathlib import Path
 
+from fastimport._core.system.files import CREATE
 from fastimport._core.system.permissions import OPEN_MOUNT
+from fastimport._optional.files_in_use import when_free
 from fastimport._optional.pack.file import looks_like_pack
 from fastimport._optional.pack.tools.building import Builder
 from fastimport._optional.pack.tools.layout import Layout
@@ -23,7 +26,7 @@ def check_destination(path: Path) -> None:
         owners = (0, path.stat().st_uid, path.parent.stat().st_uid)
         if path.parent.stat().st_mode & stat.S_ISVTX and os.geteuid() not in owners:
             raise OSError(f"cannot replace {path}: in {path.parent}, only its owner can")
-        with path.open("rb") as file:
+        with when_free(lambda: path.open("rb"), path) as file:
             if not (head := file.read(4)) or looks_like_pack(head):
                 return
     if path.exists():
@@ -32,8 +35,10 @@ def check_destination(path: Path) -> None:
 
 def check_mount(directory: Path) -> None:
     """Fail before the command runs, where the pack would be refused."""
+    if os.name != "posix":
+        return
     with tempfile.NamedTemporaryFile(dir=directory) as probe:
-        if os.name == "posix" and os.fstat(probe.fileno()).st_mode & 0o002:
+        if os.fstat(probe.fileno()).st_mode & 0o002:
             reason = f"any user could write to a pack in {directory}, so it would be refused"
             raise OSError(f"{reason}: {OPEN_MOUNT}")
 
@@ -41,7 +46,9 @@ def check_mount(directory: Path) -> None:
 def write_whole(path: Path, builder: Builder) -> str | None:
     """Write a pack whole or not at all. Return the path that limits its readers, if one does."""
     parts = Layout(builder).parts()
-    descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.fip-", dir=path.parent)
+    # On Windows, mkstemp() would try for ever in a directory that an access list closes.
+    temporary = Path(f"{path}.fip-{secrets.token_hex(4)}")
+    descriptor = os.open(temporary, CREATE, 0o600)
     try:
         with open(descriptor, "wb") as file:
             culprit = (
@@ -50,9 +57,9 @@ def write_whole(path: Path, builder: Builder) -> str | None:
             file.writelines(parts)
             file.flush()
             os.fsync(descriptor)
-        os.replace(temporary, path)
+        when_free(lambda: temporary.replace(path), path)
     except BaseException:
-        Path(temporary).unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise
     return culprit
 
