@@ -41,10 +41,10 @@ def start(fastimport):
         __import__("atexit").register(report, fastimport, os.environ["FASTIMPORT_REPORT"])
 
 
-def report(fastimport, path):
+def report(fastimport, directory):
     """Tell `fastimport compare` what this process did."""
     counters = fastimport.stats()
-    with open(path, "a") as file:
+    with open(os.path.join(directory, str(os.getpid())), "a") as file:
         file.write(
             " ".join(map(str, (counters.lookups, counters.compiles, counters.pack_hits, "\n")))
         )

@@ -68,7 +68,8 @@ def main() -> int:
         return 141
     except (Failure, OSError) as error:
         print(f"fastimport: {error}", file=sys.stderr)
-        return getattr(error, "exit_code", 1)
+        exit_code = getattr(error, "exit_code", 1)
     except KeyboardInterrupt:
         return 130
-    return exit_code
+    # Windows has codes of 32 bits, as after Ctrl-C, and sys.exit() may take only a signed one.
+    return exit_code - 2**32 if exit_code >= 2**31 else exit_code

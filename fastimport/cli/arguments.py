@@ -6,7 +6,6 @@ import importlib
 import itertools
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from typing import Any, NoReturn
 
 import fastimport
 from fastimport import _running
-from fastimport.cli import Failure
+from fastimport.cli import Failure, shell
 from fastimport.cli.commands import as_meant
 from fastimport.cli.environment import given_settings, missing_directories, option
 
@@ -54,7 +53,7 @@ class Parser(argparse.ArgumentParser):
             if close := difflib.get_close_matches(word.lower(), names, 1):
                 message = f"there is no command {word!r}; did you mean `{self.prog} {close[0]}`?"
             elif "run" in names and (os.path.isfile(word) or shutil.which(word)):
-                message = f"to run a program, type: fastimport run -- {shlex.join(sys.argv[1:])}"
+                message = f"to run a program, type: fastimport run -- {shell.join(sys.argv[1:])}"
         elif message.startswith("unrecognized arguments"):
             message += "; if they are the command's, put -- before it"
         super().error(message)
@@ -226,7 +225,7 @@ def spelled_out(arguments: list[str]) -> list[str]:
     if arguments == ["version"]:
         return ["--version"]
     if arguments[0] in ("--", "-m", "-c"):
-        command = shlex.join(arguments[arguments[0] == "--" :])
+        command = shell.join(arguments[arguments[0] == "--" :])
         raise Failure(f"to run a program, type: fastimport run -- {command}", 2)
     start = 2 if arguments[0] == "pack" else 1
     if arguments[:2] == ["pack", "add"]:

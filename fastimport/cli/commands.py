@@ -12,27 +12,28 @@ if TYPE_CHECKING:
     from typing import Any
 
 GRACE = 2  # seconds for a command to answer a signal that its whole group may have had
+CMD = ["cmd.exe", "/d", "/s", "/c"]
 TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
-SHELL_SYNTAX = frozenset("|&;<>()$`*?~\n")
 
 
 def users_python() -> str:
     """Return this interpreter, unless pipx or uv has made it for fastimport alone."""
     is_tool = any(os.path.exists(os.path.join(sys.prefix, name)) for name in TOOL_RECEIPTS)
-    return "python3" if is_tool else sys.executable
+    return ("python3" if os.name == "posix" else "python") if is_tool else sys.executable
 
 
 def is_bare_script(name: str) -> bool:
-    """Say whether this is a file that a shell would not run."""
+    """Say whether this is a file that the system cannot start by itself."""
     import shutil
 
-    return os.path.isfile(name) and not shutil.which(name)
+    return os.path.isfile(name) and (os.name != "posix" or not shutil.which(name))
 
 
 def as_meant(command: list[str]) -> list[str]:
     """Complete `app.py` and `-m package`, and take a quoted command apart."""
     first = command[0]
-    if first.startswith("-") or (first.endswith((".py", ".pyz")) and is_bare_script(first)):
+    is_script = os.path.normcase(first).endswith((".py", ".pyz"))
+    if first.startswith("-") or (is_script and is_bare_script(first)):
         return [users_python(), *command]
     name, is_assignment, _ = first.partition("=")
     if is_assignment and name.isidentifier() and command[1:] and os.name == "posix":
@@ -40,28 +41,31 @@ def as_meant(command: list[str]) -> list[str]:
         return ["env", first, *rest[rest[0] == "env" :]]
     if command[1:] or len(first.split()) < 2 or os.path.exists(first):
         return command
-    import shlex
     import shutil
+
+    from fastimport.cli import shell
 
     if shutil.which(first):
         return command
     try:
-        words = shlex.split(first)
+        words = shell.split(first)
     except ValueError as error:
         raise Failure(f"cannot read the command {first!r}: {str(error).lower()}", 2) from None
-    if os.name != "posix" or SHELL_SYNTAX.isdisjoint(first):
+    if not shell.has_syntax(first):
         return as_meant(words)
-    completion = as_meant([words[0], ""])[:-2]
-    return ["/bin/sh", "-c", " ".join([*map(shlex.quote, completion), first])]
+    completion = [shell.quote(word, f'"{word}"') for word in as_meant([words[0], ""])[:-2]]
+    return [*(["/bin/sh", "-c"] if os.name == "posix" else CMD), " ".join([*completion, first])]
 
 
-def located(command: list[str]) -> list[str]:
+def located(command: list[str]) -> list[str] | str:
     """Look the program up as a shell would. Windows tries our base interpreter's folder first."""
     import shutil
 
     program = shutil.which(command[0])
     if program is None and not os.path.dirname(command[0]):
         raise FileNotFoundError(command[0])
+    if command[:-1] == CMD:  # It would misread the quotes that subprocess escapes in a list.
+        return f'"{program}" {" ".join(CMD[1:])} "{command[-1]}"'
     return [program or command[0], *command[1:]]
 
 
@@ -75,7 +79,8 @@ def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:
         return Failure(f"there is no file {command[0]!r} in {os.getcwd()} or on PATH", 127)
     if isinstance(error, (FileNotFoundError, ValueError)):
         return Failure(f"{command[0]!r}: command not found; check its spelling and PATH", 127)
-    remedy = "make it executable, or put its interpreter first: python FILE"
+    remedy = "make it executable, or " * (os.name == "posix")
+    remedy += "put its interpreter first: python FILE"
     return Failure(f"cannot run {command[0]!r}: {error.strerror}; {remedy}", 126)
 
 

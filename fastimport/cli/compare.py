@@ -101,7 +101,7 @@ def measure(options: Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         reports = {name: Path(scratch, name) for name in REPORTING}
         for report in reports.values():
-            report.touch()
+            report.mkdir()
         for turn, name in progress(schedule, len(schedule), "Timing"):
             if name in failures:
                 continue
@@ -117,7 +117,10 @@ def measure(options: Namespace) -> dict[str, Any]:
                 failures[name] = str(failure)
                 del times[name]
         times = {name: seconds[1:] for name, seconds in times.items()}
-        first, second, packed = ([*map(int, each.read_text().split())] for each in reports.values())
+        first, second, packed = (
+            [int(word) for file in each.iterdir() for word in file.read_text().split()]
+            for each in reports.values()
+        )
     return {
         "command": options.command,
         "runs": options.runs,

@@ -98,7 +98,7 @@ def resolve(name: str) -> Resolution:
 
 def explain(options: Namespace) -> int:
     name = options.name.strip()
-    if not all(name.split(".")) or "/" in name:
+    if not all(name.split(".")) or "/" in name or "\\" in name:
         raise Failure(f"{name!r} is not a module's full name; give one like json or xml.dom", 2)
     result = resolve(name)
     searched = f"{result.entries_searched} of {counted(result.entries, 'entry', 'entries')}"

@@ -17,6 +17,7 @@ from typing import Any
 
 import fastimport
 from fastimport import _running
+from fastimport._optional.files_in_use import when_free
 from fastimport.cli import Failure
 from fastimport.cli.environment import BOOT
 from fastimport.cli.output import print_advice
@@ -81,7 +82,7 @@ def write(path: Path, content: bytes | None) -> bool:
     temporary = real.with_name(f".{real.name}.{os.getpid()}.tmp")
     try:
         if content is None:
-            real.unlink()
+            when_free(real.unlink, real)
         else:
             real.parent.mkdir(parents=True, exist_ok=True)
             temporary.write_bytes(content)
@@ -89,7 +90,7 @@ def write(path: Path, content: bytes | None) -> bool:
                 shutil.copymode(real, temporary)
                 with contextlib.suppress(OSError, AttributeError):  # Windows has no chown.
                     os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
-            temporary.replace(real)
+            when_free(lambda: temporary.replace(real), real)
     except OSError as error:
         with contextlib.suppress(OSError):
             temporary.unlink()

@@ -17,6 +17,8 @@ GREEN, YELLOW = 32, 33
 
 def paint(text: str, colour: int) -> str:
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    if sys.platform == "win32":  # An old console would show the codes as text.
+        plain = plain or not (os.environ.get("WT_SESSION") or os.environ.get("TERM_PROGRAM"))
     return f"\x1b[{colour}m{text}\x1b[0m" if sys.stdout.isatty() and not plain else text
 
 
@@ -39,10 +41,12 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     if not sys.stderr.isatty():
         yield from items
         return
+    line = ""
     try:
         for done, item in enumerate(items):
             bar = "#" * (30 * done // total)
-            print(f"\r{label} [{bar:<30}] {done}/{total}", end="", file=sys.stderr, flush=True)
+            line = f"{label} [{bar:<30}] {done}/{total}"
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
             yield item
     finally:
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)

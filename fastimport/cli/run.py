@@ -3,6 +3,7 @@
 # Each import here delays the command, so the costly ones wait until they are needed.
 import errno
 import os
+import sys
 
 from fastimport import _running
 from fastimport.cli import SimpleNamespace
@@ -33,10 +34,11 @@ def plain_options(arguments: list[str]) -> "Namespace | None":
 
 
 def become(command: list[str], variables: dict[str, str]) -> int:
-    if os.name != "posix":  # There exec does not wait for the new process.
+    if sys.platform == "win32":  # There exec does not wait for the new process.
         import subprocess
 
-        signal.signal(signal.SIGINT, lambda *_: None)
+        for number in (signal.SIGINT, signal.SIGBREAK):  # The console sends the command these too.
+            signal.signal(number, lambda *_: None)
         return subprocess.call(located(command), env=variables)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
         signal.signal(number, signal.SIG_DFL)

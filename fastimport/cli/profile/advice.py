@@ -2,15 +2,15 @@
 
 import glob
 import os
-import shlex
 from typing import Any
 
+from fastimport.cli import shell
 from fastimport.cli.output import counted
 from fastimport.cli.profile.timings import Timings
 
 CACHE = "~/.cache/fastimport"
 LEAST_SHARE, LEAST_SECONDS = 0.03, 0.003  # for a setting to be worth its trouble
-RUN_COST = 0.02  # what `fastimport run` adds, where no .pth file can switch on
+RUN_COST = 0.02  # what `fastimport run` adds, where variables cannot switch on
 LONG_PATH = 16  # entries
 ROUND_TRIP = 0.0004  # A local disk takes a tenth of this to read a module.
 
@@ -25,30 +25,32 @@ def trees_to_freeze(timings: Timings) -> list[str]:
     others = [each for each in entries if not glob.glob("*.dist-info", root_dir=each)]
     # The middle of the sorted entries is the crowd, without the odd one elsewhere.
     crowd = sorted(others)[LONG_PATH // 4 : -LONG_PATH // 4]
-    root = os.path.commonpath(crowd) if len(others) > LONG_PATH else ""
+    drives = {os.path.normcase(os.path.splitdrive(each)[0]) for each in crowd}
+    root = os.path.commonpath(crowd) if len(others) > LONG_PATH and len(drives) == 1 else ""
     return ["installed", *[root] * (os.path.dirname(root) != root)]
 
 
-def line_for(settings: dict[str, list[str]], command: list[str], has_pth: bool) -> str:
+def line_for(settings: dict[str, list[str]], command: list[str], by_variables: bool) -> str:
     """Return the command with these settings, as a line to paste."""
 
     def quoted(text: str) -> str:
-        return text if text == CACHE else shlex.quote(text)
+        return text if text == CACHE else shell.quote(text, "DIRECTORY")
 
-    if has_pth:
+    if by_variables:
         words = ["FASTIMPORT=1"]
         words += [f"FASTIMPORT_{n.upper()}={quoted(':'.join(v))}" for n, v in settings.items()]
     else:
         options = [f"--{name} {quoted(value)}" for name in settings for value in settings[name]]
         words = ["fastimport run", *options, "--"]
-    return " ".join([*words, shlex.join(command)])
+    return " ".join([*words, shell.join(command)])
 
 
 def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
     """Return each piece of advice, the best first: a line to paste, a bound and a reason."""
     phases = timings.phases
     least = max(LEAST_SECONDS, LEAST_SHARE * timings.seconds)
-    has_pth = any(
+    # cmd.exe and PowerShell set variables in different ways, but both take `fastimport run`.
+    by_variables = os.name == "posix" and any(
         os.path.exists(os.path.join(entry, "fastimport.pth")) and entry.endswith("-packages")
         for entry in timings.path
     )
@@ -57,12 +59,17 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
     advice = []
 
     if timings.waiting["reading"] > max(least, ROUND_TRIP * len(timings.imports)):
-        create = f"fastimport pack create -o app.pack -- {shlex.join(command)}"
+        create = f"fastimport pack create -o app.pack -- {shell.join(command)}"
         waiting = phases["finding"] + phases["reading"]
         reason = f"The files are slow to reach: finding and reading take {milliseconds(waiting)}."
         if len(timings.path) > LONG_PATH and os.environ.get("PYTHONPATH"):
             reason += " Also move PYTHONPATH's entries to FASTIMPORT_PATH."
-        line = f"{create} && {line_for({'pack': ['app.pack']}, command, has_pth)}"
+        use = line_for({"pack": ["app.pack"]}, command, by_variables)
+        if os.name == "posix":
+            line = f"{create} && {use}"
+        else:  # Windows PowerShell has no &&.
+            line = create
+            reason += " Make a pack, and then start with `fastimport run --pack app.pack`."
         saving = waiting + compiled + teardown
         advice.append({"line": line, "seconds": saving, "reason": reason})
 
@@ -85,9 +92,9 @@ def advice_for(timings: Timings, command: list[str]) -> list[dict[str, Any]]:
         reasons.append(f"Regexes and generated code take {milliseconds(phases['generated'])}.")
     if teardown >= least:
         reasons.append(f"The exit takes {milliseconds(teardown)}, and can be short (exit=fast).")
-    if saving >= least + RUN_COST * (not has_pth):
+    if saving >= least + RUN_COST * (not by_variables):
         reason = " ".join(reasons) or "It shortens the finding of modules."
-        line = line_for(settings, command, has_pth)
+        line = line_for(settings, command, by_variables)
         advice.append({"line": line, "seconds": saving, "reason": reason})
 
     reason = "No fastimport setting will help: what it can shorten takes only"

@@ -45,9 +45,9 @@ class ProbedRun:
             (directory / "own files").chmod(0o644)
             variables = with_boot(stock_environment()) | {"FASTIMPORT_STATS": "0"}
             variables |= {"FASTIMPORT_PROBE": probe, "FASTIMPORT_PROBE_DIRECTORY": str(directory)}
-            self.launched = time.monotonic()
+            self.launched = time.perf_counter()
             self.exit_code = run_once(command, variables, **streams)
-            self.ended = time.monotonic()
+            self.ended = time.perf_counter()
             reports = [path.read_bytes() for path in directory.glob("*.report")]
         self.processes = len(reports)
         # That of the process which imported the most, and so has the most to tell.

@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import shlex
 import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from fastimport.cli import shell
 from fastimport.cli.output import GREEN, paint, print_advice
 from fastimport.cli.profile.advice import milliseconds
 from fastimport.cli.profile.timings import PHASES, Import
@@ -20,7 +20,7 @@ NO_LAZY_LINE = "(A line would delay other imports too, so move these by hand.)"
 
 def short(place: str) -> str:
     """Drop the start of a path that the reader knows, and whatever would steer a terminal."""
-    place = re.sub(r".*(-packages|python3\.\d+t?)[/\\]", "", place)
+    place = re.sub(r".*(-packages|python3\.\d+t?|\\Lib)[/\\]", "", place)
     place = place.removeprefix(os.getcwd() + os.sep)
     return place if place.isprintable() else ascii(place)
 
@@ -105,7 +105,7 @@ def page(report: dict[str, Any], root: Import) -> str:
         for each in report["unused"]
     ]
     packages = [each | {"imported_at": short(each["imported_at"])} for each in report["packages"]]
-    data = report | {"command": shlex.join(report["command"]), "labels": PHASES, "imports": rows}
+    data = report | {"command": shell.join(report["command"]), "labels": PHASES, "imports": rows}
     data |= {"unused": candidates, "packages": packages}
     template = Path(__file__).with_name("page.html").read_text("utf-8")
     return template.replace("REPORT_AS_JSON", json.dumps(data).replace("<", "\\u003c"))

@@ -30,6 +30,8 @@ def is_installed(top: Path) -> bool:
 
 def is_launcher(script: Path) -> bool:
     """Say whether an installer has written this script, beside an interpreter."""
+    if script.parent.suffix.lower() == ".exe":  # On Windows it is zipped into a program.
+        return True
     beside = [path.name for path in Path(os.path.realpath(script)).parent.glob("python*")]
     return script.parent.name in ("bin", "Scripts") and (bool(beside) or ".local" in script.parts)
 

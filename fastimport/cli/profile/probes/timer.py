@@ -47,7 +47,7 @@ TIMED = {
     "attr._make": {"generated": "compile"},
 }
 FILE_PHASES = ("finding", "reading")
-clock = time.monotonic
+clock = time.perf_counter  # All processes share it, and on Windows monotonic() can step by 15 ms.
 
 
 def importing_line() -> tuple[str, int]:
