@@ -19,8 +19,9 @@ MODULE := $(VENV)/bin/python -Pc 'import runpy, sys; sys.path.append("$(CURDIR)"
 # The tests of `make test`, for another platform's Python.
 SUITE := -Pm pytest -p no:benchmark $(WORKERS) -m "not (slow or lengthy)"
 NFS_VERSIONS ?= 3 4.2
-ON_NFS := -m "not (slow or lengthy)" -k "not python" tests/core/finder tests/core/loader \
-	tests/optional/cache/test_cache.py $(patsubst %,tests/optional/pack/test_%.py,file nfs serving updating)
+ON_NFS := -m "not lengthy" -k "not python" tests/core/loader tests/optional/pack/test_nfs.py \
+	$(patsubst %,tests/core/finder/test_%.py,corners differential frozen) \
+	tests/optional/cache/test_cache.py tests/optional/pack/test_file.py
 
 .PHONY: test-windows test-arm test-musl test-nfs windows-calls
 .PHONY: test test-slow demo lint bench endings sharing advice ratios microbench fuzz stress mutants sanitize matrix suites clean
@@ -41,8 +42,7 @@ test-nfs: $(VENV)/installed $(VENV)/test-tools
 	done
 
 windows-calls:
-	PYTHON="$(PYTHON)" BUILD=$(BUILD) tests/platforms/windows.sh -Pc \
-		"import sys; sys.path.append(r'Z:$(CURDIR)'); import benchmarks.windows_calls as c; c.main()"
+	PYTHON="$(PYTHON)" BUILD=$(BUILD) $(PYTHON) benchmarks/windows_calls.py
 
 demo: $(VENV)/installed
 	@$(MODULE) benchmarks.applications.demo
