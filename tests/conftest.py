@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import venvs
+from tests.support import platforms, venvs
 from tests.support.comparison import Comparison, ProcessComparison
 from tests.support.implementations import IMPLEMENTATIONS, clean_environment, load, selecting
 from tests.support.packs import Project
@@ -17,6 +17,11 @@ from tests.support.packs import Project
 def no_inherited_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("FASTIMPORT")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=not platforms.HAS_SYMLINKS)
+def skip_at_the_first_symlink(monkeypatch):
+    monkeypatch.setattr(os, "symlink", lambda *_, **__: platforms.require(platforms.needs_symlinks))
 
 
 @pytest.fixture(params=IMPLEMENTATIONS)
@@ -39,6 +44,7 @@ def root(monkeypatch):
         os.chmod(directory, 0o755)
         monkeypatch.chdir(directory)
         yield Path(directory).resolve()
+        os.chdir(os.path.dirname(directory))  # Windows removes no working directory.
 
 
 @pytest.fixture(params=["default", "frozen", "cache"])

@@ -11,12 +11,13 @@ import pytest
 
 from tests.support import layouts
 from tests.support.comparison import NOBODY
+from tests.support.platforms import listed, needs_permissions, needs_sh, needs_signals
 from tests.support.venvs import Venv, run
 
 SERVED = (
     "import colorsys, sys; f = sys.modules.get('fastimport'); print(f and f.stats().lookups > 0)"
 )
-HOSTILE = "a b'\"\\\né);import os;os._exit(9)#" + os.fsdecode(b"\xff")
+HOSTILE = "a b'é);import os;os._exit(9)#" + ('"\\\n\udcff' if sys.platform == "linux" else "%^&")
 
 
 def is_served(venv, *flags, **settings):
@@ -60,14 +61,17 @@ def test_install_and_uninstall(venv, root, options):
     options and needs_own_sitecustomize(venv)
     before = venv.contents()
     settings = ["--frozen", HOSTILE, "--frozen", "~/x/", "--cache", HOSTILE]
-    first = venv.fastimport("install", *options, *settings, HOME=root).stdout
+    first = venv.fastimport("install", *options, *settings, HOME=root, USERPROFILE=root).stdout
     [path] = set(venv.contents()) - set(before)
     assert first == f"Wrote {path}\n"
-    assert "Already" in venv.fastimport("install", *options, *settings, HOME=root).stdout
+    assert (
+        "Already"
+        in venv.fastimport("install", *options, *settings, HOME=root, USERPROFILE=root).stdout
+    )
     assert is_served(venv) and is_served(venv, "-I") and not is_served(venv, FASTIMPORT="0")
     expected = {
-        "frozen": [f"{root}/{HOSTILE}", f"{root}/x"],
-        "cache": f"{root}/{HOSTILE}",
+        "frozen": [str(root / HOSTILE), str(root / "x")],
+        "cache": str(root / HOSTILE),
         "pack": None,
         "defer_gc": None,
         "fast_exit": None,
@@ -226,8 +230,10 @@ def test_someone_elses_sitecustomize_is_not_displaced(venv, root):
 
 def test_install_for_the_user(root, venv):
     assert "leave out --user" in venv.fastimport("install", "--user", check=False).stderr
-    shared = Venv(root / "shared", {"HOME": root}, system_site_packages=True).with_fastimport()
-    assert f"{root}/.local" in shared.fastimport("install", "--user").stdout
+    shared = Venv(
+        root / "shared", {"PYTHONUSERBASE": root / ".local"}, system_site_packages=True
+    ).with_fastimport()
+    assert str(root / ".local") in shared.fastimport("install", "--user").stdout
     assert is_served(shared) and not is_served(shared, "-s")
     shared.fastimport("uninstall")
     assert not [path for path in (root / ".local").rglob("*") if path.is_file()]
@@ -252,6 +258,7 @@ def test_line_written_by_release_0_1_still_works(venv):
     assert "Removed" in venv.fastimport("uninstall").stdout and not is_served(venv)
 
 
+@needs_permissions
 def test_unwritable_site_packages(venv):
     program = f"""if True:
         import os, sys, fastimport.cli.arguments, fastimport.cli.install
@@ -274,15 +281,16 @@ def bare(root):
 
 def test_run_reaches_children_of_other_interpreters(venv, bare, implementation):
     program = SERVED + "; print(f.implementation(), f._running.settings_in_force)"
-    shell = ["sh", "-c", 'cd / && "$@"', "-", bare.executable, "-c", program]
+    elsewhere = "import subprocess, sys; subprocess.run(sys.argv[1:], cwd='/')"
+    shell = [sys.executable, "-Ic", elsewhere, bare.executable, "-c", program]
     output = venv.fastimport("run", "--frozen", "a b", "--", *shell).stdout
-    settings = {"frozen": [f"{os.getcwd()}/a b"], "cache": None, "pack": None, "defer_gc": None}
+    settings = {"frozen": [os.path.abspath("a b")], "cache": None, "pack": None, "defer_gc": None}
     settings["fast_exit"] = None
     assert output == f"True\n{implementation} {settings}\n"
 
 
 def test_run_falls_back_where_the_extension_does_not_fit(venv, bare):
-    [extension] = venv.packages.glob("fastimport/_native.*so")
+    [extension] = venv.packages.glob("fastimport/_native.*-*")
     extension.rename(extension.with_name("_native.cpython-399.so"))
     program = SERVED + "; print(f.implementation())"
     assert venv.fastimport("run", "--", bare.executable, "-c", program).stdout == "True\npython\n"
@@ -294,7 +302,7 @@ def test_run_leaves_an_unrelated_fastimport_importable(venv, bare):
     assert venv.fastimport("run", "--", bare.executable, "-c", program).stdout == "git streams 3\n"
 
 
-@pytest.mark.parametrize("pythonpath", [None, "", "own", ":own"])
+@pytest.mark.parametrize("pythonpath", [None, "", "own", listed(":own")])
 def test_run_changes_nothing_that_the_program_sees(venv, bare, root, pythonpath):
     layouts.write(root, {"own/sitecustomize.py": "print('own ran')"})
     program = """if True:
@@ -316,6 +324,7 @@ def test_run_changes_nothing_that_the_program_sees(venv, bare, root, pythonpath)
     assert ("own ran" in lines) == bool(pythonpath)
 
 
+@needs_signals
 def test_run_passes_signals_as_they_are(venv):
     wrapper = [venv.executable, "-m", "fastimport", "run", "--"]
     assert run(*wrapper, "sh", "-c", "kill -PIPE $$", check=False).returncode == -signal.SIGPIPE
@@ -327,6 +336,7 @@ def test_run_passes_signals_as_they_are(venv):
         assert process.wait() == -signal.SIGTERM
 
 
+@needs_sh
 def test_run_starts_commands_as_a_shell_does(venv, root):
     layouts.write(root, {"plain": "echo ${LC_CTYPE-unset} $1", "bad": "#!/absent"})
     os.chmod("plain", 0o755), os.chmod("bad", 0o755)
@@ -336,13 +346,10 @@ def test_run_starts_commands_as_a_shell_does(venv, root):
     assert "#! line" in run(*wrapper, "./bad", check=False).stderr
 
 
-def test_run_looks_the_program_up_where_there_is_no_exec(venv):
-    program = """if True:
-        import os, types, fastimport.cli.run as run
-        run.os = types.SimpleNamespace(name="nt", path=os.path)
-        run.become(["sh", "-c", "echo $0"], dict(os.environ))
-    """
-    assert venv.python("-c", program).stdout == f"{shutil.which('sh')}\n"
+def test_run_takes_python_from_the_path(venv):
+    """By itself, Windows would first look beside the interpreter that a venv was made from."""
+    command = ["run", "--", "python", "-c", "import sys; print(sys.prefix)"]
+    assert venv.fastimport(*command, PATH=venv.scripts).stdout == f"{venv.root}\n"
 
 
 def test_run_respects_the_veto(venv):

@@ -1,13 +1,16 @@
 """The imports that `fastimport profile` offers to move. Sleeps stand for costs."""
 
 import json
+import os
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from tests.support import layouts
 from tests.support.advice import declare_lazy, move_imports
+from tests.support.platforms import case, native, needs_windows
 
 pytestmark = pytest.mark.parametrize("implementation", ["native"])
 
@@ -26,14 +29,16 @@ def candidates(venv, root):
         command = command or ["project/app.py"]
         report = json.loads(venv.fastimport("profile", "--json", "--", *command).stdout)
         assert report["looked_for_unused"] and not report["notes"][1:]
-        return [each for each in report["unused"] if each["seconds"] >= 0.1]
+        # On a slow machine, a module of the standard library can take as long as ours sleep.
+        ours = [each for each in report["unused"] if each["name"] not in sys.stdlib_module_names]
+        return [each for each in ours if each["seconds"] >= 0.1]
 
     return candidates
 
 
 def lines_of(candidate, root):
     places = [candidate["imported_at"], *candidate["also_at"]]
-    return [place.removeprefix(f"{root}/project/") for place in places]
+    return [Path(place).relative_to(root / "project").as_posix() for place in places]
 
 
 CANNOT_WAIT = {
@@ -229,7 +234,9 @@ def test_savings_do_not_overlap(candidates):
     assert sorted(name for each in found for name in each["modules"]) == ["heavy", "one", "two"]
 
 
-@pytest.mark.parametrize("start", ["script", "module", "with a file of the user's"])
+@pytest.mark.parametrize(
+    "start", ["script", "module", case(needs_windows, "launcher"), "with a file of the user's"]
+)
 def test_installed_project_is_the_users_if_the_command_starts_it(candidates, venv, root, start):
     installed = {
         "tool/__init__.py": "",
@@ -240,12 +247,17 @@ def test_installed_project_is_the_users_if_the_command_starts_it(candidates, ven
         "library.py": "import slow\ndef go(): slow.work()",
         "slow.py": HEAVY,
     }
-    script = layouts.write(venv.root, {"bin/tool": installed["tool/__main__.py"]}) / "bin/tool"
+    script = layouts.write(venv.scripts, {"tool": installed["tool/__main__.py"]}) / "tool"
     commands = {"script": [script], "module": ["-m", "tool"]}
+    if start == "launcher":
+        maker = pytest.importorskip("pip._vendor.distlib.scripts").ScriptMaker(None, venv.scripts)
+        maker.executable = str(venv.executable)
+        commands[start] = maker.make("launcher = tool.main:main")[:1]
     venv.settings["PYTHONPATH"] = root / "project"
     command = commands.get(start, [script, "mine"])
-    found = candidates({"mine.py": ""}, venv.executable, *command, installed=installed)
-    expected = [f"{venv.packages}/_tool.py:2"] * (start in commands)
+    python = [venv.executable] * (start != "launcher")
+    found = candidates({"mine.py": ""}, *python, *command, installed=installed)
+    expected = [native(f"{venv.packages}/_tool.py:2")] * (start in commands)
     assert [each["imported_at"] for each in found] == expected
 
 
@@ -294,6 +306,7 @@ def test_report_says_where_each_import_goes(candidates, venv):
     ]
     assert changes["shop.parts.cart"]["import"] == "from .parts import cart"
     text = " ".join(venv.fastimport("profile", "project/app.py").stdout.split())
+    text = text.replace(os.sep, "/")
     assert (
         "project/shop/__init__.py:5 import heavy Move it to the start of View.show(), and under "
         "`if TYPE_CHECKING:`, for annotations."

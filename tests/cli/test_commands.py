@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pty
 import shutil
 import signal
 import subprocess
@@ -13,6 +12,19 @@ import pytest
 
 from fastimport.cli.compare import speedup
 from tests.support import layouts
+from tests.support.platforms import (
+    NOT_PYTHON,
+    SHELL,
+    UNUSABLE,
+    WINDOWS,
+    case,
+    listed,
+    native,
+    needs,
+    needs_permissions,
+    needs_sh,
+    needs_signals,
+)
 
 
 def report(venv, *arguments, **settings):
@@ -32,15 +44,15 @@ def test_help_and_version(venv):
         (["run"], 2, "no command given"),
         (["run", "--", "no-such-command"], 127, "command not found"),
         (["run", "--", ""], 127, "command not found"),
-        (["run", "--", "/dev/null"], 126, "Permission denied"),
-        (["run", "--frozen", "a:b", "--", "true"], 1, "contains ':'"),
-        (["run", "--cache", "/dev/null/x", "--", "true"], 1, "cache directory"),
+        case(needs_permissions, ["run", "--", "/dev/null"], 126, "Permission denied"),
+        (["run", "--frozen", listed("ab:c"), "--", "true"], 1, listed("contains ':'")),
+        (["run", "--cache", UNUSABLE, "--", "true"], 1, "cache directory"),
         (["compare", "--", "no-such-command"], 127, "command not found"),
         (["compare", "-n", "0", "--", "true"], 2, "whole number"),
-        (["compare", "--", "sh", "-c", "echo oops; exit 4"], 1, "exit code 4 in a stock run"),
+        (["compare", "--", *SHELL, "echo oops && exit 4"], 1, "exit code 4 in a stock run"),
         (["run", "--cache", "on", "--", "true"], 2, "name a directory"),
         (["run", "--frozen", " ", "--", "true"], 2, "--frozen is empty"),
-        (["run", "--frozen", "/absent", "--", "true"], 0, "does not exist"),
+        (["run", "--frozen", "/absent", "--", *NOT_PYTHON], 0, "does not exist"),
         (["profile", "--on", "--", "true"], 2, "unrecognized arguments: --on"),
         (["cache", "info", "--js"], 2, "unrecognized arguments: --js"),
         (["explain", ".relative"], 2, "full name"),
@@ -61,11 +73,14 @@ def test_status(venv, root, implementation):
     assert ("extension" in off["obstacles"]) == (implementation == "python")
 
     layouts.write(root, {"deps/a/": "", "deps/b/": "", "app/": ""})
-    path = {"PYTHONPATH": "deps/a:deps/b:app:absent:app/", "FASTIMPORT_FROZEN": "deps:typo"}
+    path = {
+        "PYTHONPATH": listed("deps/a:deps/b:app:absent:app/"),
+        "FASTIMPORT_FROZEN": listed("deps:typo"),
+    }
     on = report(venv, "status", FASTIMPORT="1", **path)
     growth = {kind: on["path"][kind] - off["path"][kind] for kind in on["path"]}
     assert on["enabled"] and growth == {"entries": 4, "frozen": 2, "missing": 1, "repeated": 1}
-    assert f"{root}/typo does not exist" in on["advice"][0]
+    assert native(f"{root}/typo does not exist") in on["advice"][0]
     assert "off: FASTIMPORT=0" in venv.fastimport("status", FASTIMPORT="0").stdout
 
 
@@ -86,25 +101,27 @@ def test_explain(venv, root):
     layouts.write(root, dict.fromkeys(files, explode) | {"one/p/": "", "one/n/": "", "two/n/": ""})
 
     def explain(name):
-        return report(venv, "explain", name, PYTHONPATH="one:two:three", check=False)
+        return report(venv, "explain", name, PYTHONPATH=listed("one:two:three"), check=False)
 
     package = explain("p")
-    assert (package["origin"], package["kind"]) == (f"{root}/two/p/__init__.py", "package")
+    assert (package["origin"], package["kind"]) == (native(f"{root}/two/p/__init__.py"), "package")
     assert package["entries_searched"] == 3  # the working directory, one and two
-    assert package["shadowed"] == [f"{root}/three/p.py", f"{root}/one/p"]
-    assert explain("p.n.inner.m")["origin"] == f"{root}/two/p/n/inner/m.py"
-    assert explain("n")["locations"] == [f"{root}/one/n", f"{root}/two/n"]
+    assert package["shadowed"] == [native(f"{root}/three/p.py"), native(f"{root}/one/p")]
+    assert explain("p.n.inner.m")["origin"] == native(f"{root}/two/p/n/inner/m.py")
+    assert explain("n")["locations"] == [native(f"{root}/one/n"), native(f"{root}/two/n")]
     assert (explain("sys")["origin"], explain("sys")["entries_searched"]) == ("built-in", 0)
-    assert explain("sys")["shadowed"] == [f"{root}/three/sys.py"]
+    assert explain("sys")["shadowed"] == [native(f"{root}/three/sys.py")]
     assert not explain("absent.child")["found"] and not explain("colorsys.json")["found"]
-    assert "shadows" in venv.fastimport("explain", "p", PYTHONPATH="two:three").stdout
+    assert "shadows" in venv.fastimport("explain", "p", PYTHONPATH=listed("two:three")).stdout
     assert venv.fastimport("explain", "absent", check=False).returncode == 1
 
 
 def test_explain_follows_shims_and_aliases(venv, root):
     shim = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)"
     layouts.write(root, {"a/g/__init__.py": shim, "b/g/__init__.py": shim, "b/g/proto.py": ""})
-    assert report(venv, "explain", "g.proto", PYTHONPATH="a:b")["origin"] == f"{root}/b/g/proto.py"
+    assert report(venv, "explain", "g.proto", PYTHONPATH=listed("a:b"))["origin"] == native(
+        f"{root}/b/g/proto.py"
+    )
     assert report(venv, "explain", "os.path")["found"]
 
 
@@ -120,11 +137,11 @@ def test_explain_follows_shims_and_aliases(venv, root):
 @pytest.mark.parametrize("first", ["a", "a.zip"])
 def test_explain_merges_the_copies_that_an_import_merges(venv, root, init, first):
     packages = ["a/g", "a/g/sub", "b/g", "b/g/sub", "c/g"]
-    layouts.write(root, {f"{package}/__init__.py": init for package in packages})
+    layouts.write(root, {native(f"{package}/__init__.py"): init for package in packages})
     layouts.write(root, dict.fromkeys(["a/g/m.py", "b/g/m.py", "g/sub/", "bare/g/"], ""))
-    layouts.write(root, {"c/g.pkg": f"{root}/listed"})
+    layouts.write(root, {"c/g.pkg": native(f"{root}/listed")})
     shutil.make_archive("a", "zip", "a")
-    path = {"PYTHONPATH": f"{first}:bare:b:c"}
+    path = {"PYTHONPATH": listed(f"{first}:bare:b:c")}
     for name in ("g", "g.m", "g.sub"):
         program = (
             f"import json, {name} as m; print(json.dumps([m.__file__, vars(m).get('__path__')]))"
@@ -134,9 +151,10 @@ def test_explain_merges_the_copies_that_an_import_merges(venv, root, init, first
         assert [explained["origin"], explained["locations"]] == imported
         assert not set(explained["shadowed"]) & set(explained["locations"] or [])
     shown = venv.fastimport("explain", "g", **path).stdout
-    assert (f"extends into    {root}/b/g\n" in shown) == (not init.startswith("#"))
+    assert (native(f"extends into    {root}/b/g\n") in shown) == (not init.startswith("#"))
 
 
+@needs_permissions
 def test_status_points_out_a_cache_that_would_be_refused(venv, root):
     layouts.write(root, {"cache/": ""}).joinpath("cache").chmod(0o777)
     assert "another user" in venv.fastimport("status", FASTIMPORT_CACHE="cache").stdout
@@ -157,13 +175,14 @@ def test_compare_interleaves_distinct_variants(venv, root):
     assert len(log) == 15 and result["lookups"] > 0
 
 
+@needs_sh
 def test_compare_looks_the_program_up_and_freezes_only_real_directories(venv):
     script = 'test "$0" = "$(command -v sh)" && test -d "${FASTIMPORT_FROZEN#1}/"'
     venv.fastimport("compare", "-n1", "--cache", "c", "--", "sh", "-c", script)
 
 
 def test_compare_says_when_fastimport_took_no_part(venv):
-    output = venv.fastimport("compare", "-n", "1", "--", "true").stdout
+    output = venv.fastimport("compare", "-n", "1", "--", *NOT_PYTHON).stdout
     assert "within the noise" in output and "No process reported" in output
 
 
@@ -175,9 +194,10 @@ def test_noise_is_told_from_a_difference():
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
+@needs(hasattr(os, "openpty"), "a pseudo-terminal")
 def test_colour_and_progress_only_on_a_terminal(venv, no_color):
     def on_terminal(*arguments):
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         command = [venv.executable, "-m", "fastimport", *arguments]
         environment = venv.environment(NO_COLOR=no_color, TERM="xterm")
         subprocess.run(command, env=environment, stdout=theirs, stderr=theirs, check=True)
@@ -224,7 +244,9 @@ def test_cache_warm_reaches_the_bottom_of_a_deep_tree(venv):
         assert "1 compiled" in venv.fastimport("cache", "warm", "--cache", "c", "d").stdout
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+@pytest.mark.parametrize(
+    "name", ["SIGTERM", case(needs_signals, "SIGHUP"), case(needs_signals, "SIGKILL")]
+)
 def test_cache_warm_leaves_no_worker_behind(venv, root, name):
     sources = {f"m{n}.py": f"def f(a): return a + {n}\n" * 1000 for n in range(300)}
     layouts.write(root / "src", sources)
@@ -239,4 +261,4 @@ def test_cache_warm_leaves_no_worker_behind(venv, root, name):
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             raise
-    assert process.returncode == -signal.Signals[name]
+    assert process.returncode == (1 if WINDOWS else -signal.Signals[name])

@@ -10,6 +10,7 @@ import pytest
 from fastimport.cli.compare import speedup
 from tests.support import layouts
 from tests.support.compiling import needs_libpython
+from tests.support.platforms import QUOTE, SHELL, WINDOWS, case, needs_sh
 from tests.support.venvs import Venv, run
 
 native_only = pytest.mark.parametrize("implementation", ["native"])
@@ -21,7 +22,7 @@ native_only = pytest.mark.parametrize("implementation", ["native"])
         ({"FASTIMPORT": "1"}, "fastimport: on; "),
         ({}, "off, since nothing set FASTIMPORT=1"),
         ({"FASTIMPORT": "0"}, "off, since FASTIMPORT=0 is set"),
-        ({"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "/absent"}, "/absent does not exist"),
+        ({"FASTIMPORT": "1", "FASTIMPORT_FROZEN": "/absent"}, "absent does not exist"),
         ({"FASTIMPORT": "1", "PATCH": "1"}, "loader steps aside: the importer's get_data"),
     ],
 )
@@ -44,6 +45,7 @@ def test_line_after_disable(venv):
 
 @native_only
 @pytest.mark.parametrize("name", ["tool.py", "bin/my tool"])
+@needs_sh
 def test_program_on_the_path_is_run_as_it_is(venv, root, name):
     path = layouts.write(root, {name: "#!/bin/sh\necho shell"}) / name
     path.chmod(0o755)
@@ -82,9 +84,10 @@ def compare(venv, *arguments):
 def test_compare_prepares_each_run(venv, root):
     layouts.write(root, {"app.py": "import a, b, c", "a.py": "", "b.py": "", "c.py": ""})
     assert "--prepare" in compare(venv, "app.py")["advice"][0]
-    report = compare(venv, "--prepare", "rm -r __pycache__ && echo >> log", "app.py")
-    assert (root / "log").read_text() == "\n" * 9 and report["recompiled"] >= 3
-    process = venv.fastimport("compare", "-p", "echo oops; exit 3", "app.py", check=False)
+    remove = "rmdir /s /q" if WINDOWS else "rm -r"
+    report = compare(venv, "--prepare", f"{remove} __pycache__ && echo x>> log", "app.py")
+    assert (root / "log").read_text() == "x\n" * 9 and report["recompiled"] >= 3
+    process = venv.fastimport("compare", "-p", "echo oops && exit 3", "app.py", check=False)
     assert process.returncode == 1 and "--prepare command failed with exit code 3" in process.stderr
 
 
@@ -109,11 +112,11 @@ def test_interval_that_says_nothing_is_left_out():
         ["--", "./app.py", "-m"],
         ["-m", "app", "-m"],
         ["--frozen", "installed", "-m", "app", "-m"],
-        ["app.py '-m'"],
+        ['app.py "-m"'],
         ["--", "{python} app.py -m"],
-        ["app.py -m | cat"],
+        ["app.py -m&& exit"],
         ["-u", "app.py", "-m"],
-        ["--", "A=1", "B=2", "app.py", "-m"],
+        case(needs_sh, ["--", "A=1", "B=2", "app.py", "-m"]),
     ],
     ids=str,
 )
@@ -141,10 +144,10 @@ def test_tool_environment_runs_scripts_with_the_users_python(venv, root):
         (["help", "pack", "create"], "--seal"),
         (["stauts"], "did you mean `fastimport status`?"),
         (["pack", "Craete"], "did you mean `fastimport pack create`?"),
-        (["sh", "-c", "a b"], "type: fastimport run -- sh -c 'a b'"),
+        ([*SHELL, "a b"], f"type: fastimport run -- {' '.join(SHELL)} {QUOTE}a b{QUOTE}"),
         (["--", "python", "a.py"], "type: fastimport run -- python a.py"),
         (["run", "absent.py"], "there is no file 'absent.py'"),
-        (["run", "python 'a"], "no closing quotation"),
+        case(needs_sh, ["run", "python 'a"], "no closing quotation"),
     ],
     ids=str,
 )

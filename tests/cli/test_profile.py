@@ -15,6 +15,15 @@ from fastimport.cli.profile.command import RUNS_TWICE
 from fastimport.cli.profile.timings import PHASES, Timings
 from tests.support import layouts
 from tests.support.endings import needs_walk
+from tests.support.platforms import (
+    QUOTE,
+    WINDOWS,
+    case,
+    native,
+    needs_deleting_in_use,
+    needs_fork,
+    needs_root,
+)
 from tests.support.shares import needs_share
 from tests.support.venvs import Venv, run
 
@@ -49,13 +58,13 @@ def test_packages_and_unused_imports(venv, root):
     own = [each["seconds"] for each in report["packages"]]
     assert own == sorted(own, reverse=True)
     packages = by_name(report["packages"])
-    assert packages["shared"]["imported_at"] == f"{root}/used/core.py:1"
+    assert packages["shared"]["imported_at"] == native(f"{root}/used/core.py:1")
     assert packages["used"]["cumulative"] >= packages["used"]["seconds"] + 0.3
 
     # `shared` is wanted anyway, `helper` goes with `idle`, and `base` is needed at once.
     assert set(by_name(report["unused"])) == {"idle"}
     idle = by_name(report["unused"])["idle"]
-    assert (idle["imported_at"], idle["also_at"]) == (f"{root}/app.py:2", [])
+    assert (idle["imported_at"], idle["also_at"]) == (native(f"{root}/app.py:2"), [])
     alone = packages["idle"]["seconds"] + packages["helper"]["seconds"]
     assert alone <= idle["seconds"] <= 1.5 * alone
 
@@ -102,11 +111,13 @@ def test_chain_of_imports_as_deep_as_stock_can_follow(venv, root):
 
 
 @pytest.mark.parametrize(
-    "ending", ["os.mkdir('gone'), os.chdir('gone'), os.rmdir('../gone')", "os.setuid(65534)"]
+    "ending",
+    [
+        case(needs_deleting_in_use, "os.mkdir('gone'), os.chdir('gone'), os.rmdir('../gone')"),
+        case(needs_root, "os.setuid(65534)"),
+    ],
 )
 def test_program_that_loses_its_directory_or_its_rights(venv, ending):
-    if "setuid" in ending and os.geteuid():
-        pytest.skip("needs root")
     report = profile(venv, "-c", f"import csv, os; {ending}", TMPDIR="/tmp")
     assert "csv" in by_name(report["packages"]) and report["looked_for_unused"]
 
@@ -191,6 +202,7 @@ def test_report_fits_a_screen(venv):
     assert len(lines) <= 30 and any("asyncio" in line for line in lines)
 
 
+@needs_fork
 def test_wrappers_forks_and_os_exit(venv, root):
     program = "import json, os\nif os.fork(): os.wait(); os._exit(0)\nimport asyncio"
     layouts.write(root, {"app.py": program})
@@ -217,7 +229,7 @@ def test_kind_of_exit_is_told(venv, root, is_installed):
     report = profile(venv, "--once", "--", python, "-c", "import json, logging")
     assert report["exit"] == "fast" and "fastimport" not in by_name(report["packages"])
     report = profile(venv, "--once", "--", python, "-c", "log = open('log', 'w')")
-    assert report["exit"] == f"full ({root}/log is open for writing)"
+    assert report["exit"] == native(f"full ({root}/log is open for writing)")
     assert len(report["notes"]) == 1 and report["exit"] in report["notes"][0]
     assert profile(venv, "--once", "--", python, "-c", "import os; os._exit(0)")["exit"] is None
 
@@ -245,7 +257,8 @@ def test_advice_follows_from_the_figures(root, implementation):
     assert advised(collection=0.3, exit="full (a reason)")["line"] is None
     short = advised(finding=0.01, exit="fast")
     assert (
-        short["line"] == "fastimport run -- python 'my app.py'" and "exit=fast" in short["reason"]
+        short["line"] == f"fastimport run -- python {QUOTE}my app.py{QUOTE}"
+        and "exit=fast" in short["reason"]
     )
     assert short["seconds"] == pytest.approx(0.21)
     compiling = advised(compiling=0.5, finding=0.1)
@@ -256,12 +269,17 @@ def test_advice_follows_from_the_figures(root, implementation):
     )
 
     entries = [layouts.write(root / f"repo/team{n}", {"./": ""}) for n in range(30)]
-    assert f"--frozen installed --frozen {root}/repo --" in advised(entries, finding=0.4)["line"]
+    assert (
+        native(f"--frozen installed --frozen {root}/repo --")
+        in advised(entries, finding=0.4)["line"]
+    )
     for entry in entries:
         (entry / "a-1.dist-info").mkdir()
     site = layouts.write(root / "site-packages", {"fastimport.pth": ""})
     line = advised([*entries, site], finding=0.4)["line"]
-    assert line == "FASTIMPORT=1 FASTIMPORT_FROZEN=installed python 'my app.py'"
+    on_posix = "FASTIMPORT=1 FASTIMPORT_FROZEN=installed python 'my app.py'"
+    on_windows = 'fastimport run --frozen installed -- python "my app.py"'
+    assert line == (on_windows if WINDOWS else on_posix)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")

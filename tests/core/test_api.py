@@ -15,6 +15,13 @@ import pytest
 from tests.support import layouts
 from tests.support.comparison import find, origin
 from tests.support.implementations import fresh_import_system
+from tests.support.platforms import (
+    UNUSABLE,
+    case,
+    needs_deleting_in_use,
+    needs_permissions,
+    needs_windows,
+)
 
 
 def import_system():
@@ -87,8 +94,9 @@ def test_stand_ins_have_the_stock_signatures(fastimport):
         ("cache", "yes", ValueError),
         ("cache", "$NO_SUCH_VARIABLE/cache", ValueError),
         ("cache", "$(HOME)/cache", ValueError),
-        ("frozen", "~no-such-user/lib", ValueError),
-        ("cache", "/dev/null/below", OSError),
+        case(needs_permissions, "frozen", "~no-such-user/lib", ValueError),
+        case(needs_windows, "cache", "%NO_SUCH_VARIABLE%/cache", ValueError),
+        ("cache", UNUSABLE, OSError),
         ("defer_gc", "maybe", ValueError),
         ("defer_gc", [], TypeError),
         ("fast_exit", [], TypeError),
@@ -110,9 +118,9 @@ def test_veto(python, word, flags):
 
 
 def test_word_for_none_beside_a_directory(fastimport, monkeypatch):
-    monkeypatch.setenv("FASTIMPORT_FROZEN", "none:/usr")
+    monkeypatch.setenv("FASTIMPORT_FROZEN", f"none{os.pathsep}/usr")
     fastimport.enable()
-    assert fastimport._running.settings_in_force["frozen"] == ["/usr"]
+    assert fastimport._running.settings_in_force["frozen"] == [os.path.abspath("/usr")]
 
 
 def test_other_variables_are_ignored_under_dash_e(python, root):
@@ -128,11 +136,11 @@ def test_other_variables_are_ignored_under_dash_e(python, root):
     "name", ["FASTIMPORT", "FASTIMPORT_PURE", "FASTIMPORT_CACHE", "FASTIMPORT_CACHE_SIZE"]
 )
 def test_bad_variable_gets_one_line_and_the_program_runs(venv, root, name):
-    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": root / "cache", name: "/dev/null/may\nbe"}
+    settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": root / "cache", name: f"{UNUSABLE}/may\nbe"}
     process = venv.python("-c", "print('ran')", **settings)
     assert process.stdout == "ran\n"
     [line] = process.stderr.splitlines()
-    assert line.startswith("fastimport: ") and "/dev/null/may" in line
+    assert line.startswith("fastimport: ") and "may\\nbe" in line
 
 
 @pytest.mark.parametrize(
@@ -145,6 +153,7 @@ def test_bad_variable_gets_one_line_and_the_program_runs(venv, root, name):
         {"FASTIMPORT_FROZEN": "./relative"},
     ],
 )
+@needs_deleting_in_use
 def test_setting_that_cannot_be_resolved(python, setting):
     program = "import os, fastimport as f; os.mkdir('x'); os.chdir('x'); os.rmdir('../x'); "
     process = python("-c", program + "f.enable(); print(f.is_enabled())", **setting)
@@ -153,7 +162,9 @@ def test_setting_that_cannot_be_resolved(python, setting):
 
 
 def test_steps_aside_when_a_part_is_deleted(python):
-    program = "import posix, fastimport as f; del posix.listdir; print(f.obstacles()['finder'])"
+    program = (
+        f"import {os.name}, fastimport as f; del {os.name}.listdir; print(f.obstacles()['finder'])"
+    )
     assert "listdir" in python("-c", program, FASTIMPORT="1").stdout
 
 
@@ -169,7 +180,7 @@ def test_second_import_after_a_purge_controls_the_first(python):
 
 
 def test_missing_extension_falls_back_and_says_why(venv):
-    [extension] = venv.packages.glob("fastimport/_native.*so")
+    [extension] = venv.packages.glob("fastimport/_native.*-*")
     extension.write_bytes(b"damaged")
     program = "import fastimport as f, json; print(f.implementation(), f.stats().lookups > 0)"
     assert venv.python("-c", program, FASTIMPORT="1").stdout == "python True\n"
@@ -255,7 +266,7 @@ def test_disable_leaves_a_wrapper_of_ours_in_place(fastimport, root):
     with spy_on(PathFinder, "_get_spec", calls := []):
         fastimport.disable()
         before = fastimport.stats().lookups
-        assert origin("json") and calls and fastimport.stats().lookups == before
+        assert find("json") and calls and fastimport.stats().lookups == before
 
 
 def test_every_part_is_recognised_here(fastimport, root):

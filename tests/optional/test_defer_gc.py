@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import layouts
 from tests.support.implementations import HAS_GENERATIONS
+from tests.support.platforms import needs_fork
 
 pytestmark = pytest.mark.skipif(not HAS_GENERATIONS, reason="this collector has no generations")
 
@@ -225,6 +226,7 @@ def test_rare_imports_do_not_starve_full_collections(observe):
     assert promotions and full >= 5
 
 
+@needs_fork
 def test_through_exceptions_threads_and_fork(as_stock):
     program = """
         import os, threading

@@ -7,6 +7,7 @@ import sysconfig
 import pytest
 
 from tests.support import layouts
+from tests.support.platforms import listed, native
 from tests.support.venvs import Venv
 
 SHOW = "import sys; print(sys.path)"
@@ -36,10 +37,14 @@ def test_run_brings_it_to_an_environment_without_fastimport(venv, root, switch):
 def test_enable_adds_the_entries_once(venv, root):
     (venv.packages / "fastimport.pth").unlink()
     program = "import fastimport as f, sys; f.enable(); print(sys.path.pop(1)); f.enable(); " + SHOW
-    messy = {"FASTIMPORT_PATH": ': "~/one" ::~nobody-at-all', "HOME": root}
+    messy = {
+        "FASTIMPORT_PATH": listed(': "~/one" ::$NO_SUCH_PLACE'),
+        "HOME": root,
+        "USERPROFILE": root,
+    }
     process = venv.python("-c", program, **messy)
-    assert process.stdout == f"{root}/one\n" + venv.python("-c", SHOW).stdout
-    assert process.stderr.count("\n") == 1 and "~nobody-at-all" in process.stderr
+    assert process.stdout == native(f"{root}/one\n") + venv.python("-c", SHOW).stdout
+    assert process.stderr.count("\n") == 1 and "$NO_SUCH_PLACE" in process.stderr
 
 
 def test_interpreter_does_not_list_the_entries_before_we_start(venv, root):

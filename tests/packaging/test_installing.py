@@ -1,12 +1,12 @@
 """Installing into a new venv, in each of the ways that people do."""
 
-import fcntl
 import os
 import shutil
 import sys
 
 import pytest
 
+from fastimport._optional.pack.tools.locking import one_at_a_time
 from tests.support import layouts
 from tests.support.implementations import clean_environment
 from tests.support.venvs import Venv, run
@@ -35,8 +35,7 @@ def dist(checkout, tmp_path_factory):
     """An sdist, and a wheel built from it. The first of xdist's workers builds them for all."""
     base = tmp_path_factory.getbasetemp()
     directory = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "dist"
-    with open(directory.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with one_at_a_time(directory):
         if not list(directory.glob("*.whl")):
             build = ["-m", "build", "--outdir", directory, checkout]
             run(sys.executable, *build, env=clean_environment(**QUICK))
@@ -66,7 +65,7 @@ def test_install_and_uninstall(root, checkout, dist, tool, source):
     settings = {"FASTIMPORT": "1", "FASTIMPORT_CACHE": root / "cache"}
     process = venv.python("-c", REPORT, **settings)
     assert (process.stdout, process.stderr) == ("True native True\n", "")
-    command = run(venv.root / "bin/fastimport", "run", "--", venv.executable, "-c", REPORT)
+    command = run(venv.scripts / "fastimport", "run", "--", venv.executable, "-c", REPORT)
     assert command.stdout == "True native True\n"
 
     installer(tool, venv, "uninstall", "fastimport-finder", UV_CACHE_DIR=root / "uv")

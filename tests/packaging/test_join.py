@@ -62,7 +62,7 @@ def test_second_unit_takes_what_the_first_has(root):
 )
 def test_refusal_names_the_line(root, line, message):
     layouts.write(root, FILES | {"p/core/b.py": f"\n{line}\n{FILES['p/core/b.py']}"})
-    with pytest.raises(JoinError, match=f"^p/core/b.py:2: .*{message}"):
+    with pytest.raises(JoinError, match=f"^p.core.b.py:2: .*{message}"):
         Joiner(root, ROOTS)
 
 
@@ -71,7 +71,7 @@ def test_refusal_names_the_line(root, line, message):
 )
 def test_name_that_two_modules_define(root, line):
     layouts.write(root, FILES | {"p/core/b.py": f"{FILES['p/core/b.py']}{line}\n"})
-    with pytest.raises(JoinError, match=r"a.py:5: answer is also defined in p/core/b.py"):
+    with pytest.raises(JoinError, match=r"a.py:5: answer is also defined in p.core.b.py"):
         Joiner(root, ROOTS)
 
 

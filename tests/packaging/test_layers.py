@@ -14,11 +14,12 @@ LAYERS = """
     _core.system _core.parsing _core.state _core.stats _core.patching _core.finder _core.loader
     _core.shutdown _core.second_extension _core.activation _core.settings _core.api
     _core.exports _optional.module_hook _optional.defer_gc _optional.exit_report
-    _optional.path_variable _optional.cache _optional.cache.compilers _optional.cache.tools
-    _optional.pack _optional.pack.tools _optional.exports _fallback cli
+    _optional.path_variable _optional.files_in_use _optional.cache _optional.cache.compilers
+    _optional.cache.tools _optional.pack _optional.pack.tools _optional.exports _fallback cli
 """.split()
 COMMAND_LINE_MAY_USE = (
     "_optional.cache.tools",
+    "_optional.files_in_use.when_free",
     "_optional.pack.tools",
     "_optional.path_variable.late_entries",
 )

@@ -34,6 +34,8 @@ fetch_python() {
     # Debian's package would put this in place as it is installed.
     install -D -t drives/drive_c/windows/system32 wine/usr/x86_64-w64-mingw32/lib/zlib1.dll
     wine wineboot --init
+    mkdir -p drives/dosdevices/unc/localhost # the share that Windows gives administrators
+    ln -sfn "$work/drives/drive_c" 'drives/dosdevices/unc/localhost/c$'
     python -m compileall -q -j0 -x 'test|lib2to3' "$prefix/Lib"
     python -m ensurepip
 }

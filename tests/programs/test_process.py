@@ -1,11 +1,13 @@
 """What only a whole process shows: tracebacks, audit events, flags and pickles."""
 
 import ast
+import os
 import re
 
 import pytest
 
 from tests.support import layouts
+from tests.support.platforms import native
 from tests.support.venvs import Venv
 
 FILES = {
@@ -104,7 +106,7 @@ def test_verbose_is_left_to_stock(python, root):
     program = "import fastimport as f; f.enable(); import p.a; print(f.is_enabled(), f.obstacles())"
     process = python("-vv", "-c", program)
     assert process.stdout.startswith("False") and "-v" in process.stdout
-    assert f"# trying {root}/p/a.py" in process.stderr
+    assert native(f"# trying {root}/p/a.py") in process.stderr
 
 
 def test_importtime_and_dash_m(python, root):
@@ -122,7 +124,7 @@ def test_pickles_need_no_fastimport(python, root):
         import fastimport, importlib.util, pickle, sys
         fastimport.enable()
         things = [importlib.util.find_spec("p"), importlib.util.find_spec("n")]
-        things.append(sys.path_importer_cache[things[0].origin.rpartition("/p/")[0]])
+        things.append(sys.path_importer_cache[__import__("os").getcwd()])
         assert type(things[2]) is fastimport.FastFinder
         open("on", "wb").write(pickle.dumps(things))
         fastimport.disable()
@@ -149,7 +151,7 @@ def test_no_standard_module_is_loaded(python, flags):
 
     program = f"""if True:
         import sys
-        sys.path.append({fastimport.__path__[0].rpartition("/")[0]!r})
+        sys.path.append({os.path.dirname(fastimport.__path__[0])!r})
         before = set(sys.modules)
         import fastimport
         fastimport.enable()
@@ -232,7 +234,7 @@ def test_our_frames_that_show_say_that_they_are_ours(python):
         def refuse(event, arguments):
             assert event != "os.listdir"
         fastimport.enable(frozen=True)
-        sys.path.insert(0, sys.prefix)
+        sys.path.insert(0, fastimport.__path__[0])
         sys.addaudithook(refuse)
         for action in (lambda: fastimport.enable(frozen=5), lambda: __import__("absent")):
             try:

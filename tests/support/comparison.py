@@ -15,9 +15,10 @@ from unittest import mock
 
 from tests.support import layouts, venvs
 from tests.support.implementations import clean_environment, enabled, fresh_import_system
+from tests.support.platforms import IS_ROOT, WINDOWS, needs_permissions, require
 
-STDLIB = [sysconfig.get_path("stdlib"), sysconfig.get_config_var("DESTSHARED")]
-STDLIB += [entry for entry in sys.path if entry.endswith("lib-dynload")]
+STDLIB = [sysconfig.get_path("stdlib")]
+STDLIB += [entry for entry in sys.path if entry.endswith(("lib-dynload", "DLLs"))]
 NOBODY = 65534
 STOCK_RUNS = {}
 
@@ -49,26 +50,27 @@ def find(name, path=None):
 
 def origin(name, path=None):
     spec = PathFinder.find_spec(name, path)
-    return spec and spec.origin and os.path.relpath(spec.origin)
+    return spec and spec.origin and os.path.relpath(spec.origin).replace(os.sep, "/")
 
 
 @contextlib.contextmanager
 def unprivileged():
     """Root ignores permissions, so become someone who does not."""
-    is_root = os.geteuid() == 0
-    if is_root:
+    require(needs_permissions)
+    if IS_ROOT:
         os.seteuid(NOBODY)
     try:
         yield
     finally:
-        if is_root:
+        if IS_ROOT:
             os.seteuid(0)
 
 
 def rebuild(directory, files):
+    os.chdir(directory.parent)
     if directory.exists():
-        for parent, children, _ in os.walk(directory):
-            for child in children:
+        for parent, children, names in os.walk(directory):
+            for child in children + names * WINDOWS:  # There a read-only file is not removed.
                 if not os.path.islink(path := os.path.join(parent, child)):
                     os.chmod(path, 0o755)
         shutil.rmtree(directory)
@@ -161,16 +163,16 @@ class ProcessComparison:
     def observe(self, program, files, flags, switch):
         rebuild(self.tree, {**files, "main.py": self.prelude + program})
         self.report.write_text("")
-        environment = clean_environment(FASTIMPORT=switch, HOME=self.tree)
+        environment = clean_environment(FASTIMPORT=switch, HOME=self.tree, USERPROFILE=self.tree)
         process = venvs.run(sys.executable, *flags, "main.py", check=False, env=environment)
-        streams = (re.sub(r"\b0x[0-9a-f]+", "0x", s) for s in (process.stdout, process.stderr))
+        streams = (re.sub(r"\b0x[0-9a-fA-F]+", "0x", s) for s in (process.stdout, process.stderr))
         return process.returncode, *streams
 
     def observe_stock(self, program, files, flags):
         """Stock does the same in each mode, so one run serves all unless it prints its place."""
         key = repr((self.implementation, program, files, flags))
         result = STOCK_RUNS.get(key) or self.observe(program, files, flags, "0")
-        if str(self.tree.parent.parent) not in result[1] + result[2]:
+        if self.tree.parent.name not in result[1] + result[2]:
             STOCK_RUNS[key] = result
         return result
 

@@ -1,8 +1,10 @@
 """Building small C programs and extensions against this Python."""
 
+import os
 import shutil
 import sys
 import sysconfig
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 import pytest
@@ -14,10 +16,19 @@ needs_libpython = pytest.mark.skipif(not LIBPYTHON.exists(), reason="needs a sha
 
 
 def compile_c(source, output, *options):
-    if not shutil.which("cc"):
+    compiler = os.environ.get("CC", "cc")
+    if not shutil.which(compiler):
         pytest.skip("needs a C compiler")
-    run("cc", f"-I{sysconfig.get_path('include')}", source, "-o", output, *options)
+    run(compiler, f"-I{sysconfig.get_path('include')}", source, "-o", output, *options)
     return output
+
+
+def compile_extension(source, stem):
+    options = {
+        "win32": ["-DMS_WIN64", Path(sys.base_prefix, "python{}{}.dll".format(*sys.version_info))],
+        "darwin": ["-undefined", "dynamic_lookup"],
+    }.get(sys.platform, ["-fPIC"])
+    return compile_c(source, f"{stem}{EXTENSION_SUFFIXES[0]}", "-shared", *options)
 
 
 def compile_embedder(text, output):

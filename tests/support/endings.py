@@ -1,9 +1,11 @@
 """Programs whose result depends on the interpreter's teardown, and comparing how they end."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
 from pathlib import Path
 
@@ -13,7 +15,8 @@ from tests.support import layouts
 from tests.support.implementations import clean_environment
 
 needs_walk = pytest.mark.skipif(
-    sys.platform != "linux" or bool(sys.abiflags), reason="this build always takes the teardown"
+    sys.platform not in ("linux", "win32") or bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="needs the check of the heap, which is for Linux and Windows with the GIL",
 )
 
 PRELUDE = """
@@ -163,16 +166,18 @@ class Endings:
         process = subprocess.run(
             command or [sys.executable, "-B", *flags, "main.py"],
             cwd=self.directory,
-            env=clean_environment(PYTHONPATH=self.library, **settings),
+            env=clean_environment(PYTHONPATH=self.library, PYTHONUTF8="1", **settings),
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=subprocess.PIPE,
             text=True,
             timeout=120,
         )
-        self.exits = re.findall(r"fastimport: on; .*exit=(.*); ", process.stderr)
+        self.exits = re.findall(
+            r"fastimport: on; .*exit=(.*); ", process.stderr.replace(os.sep, "/")
+        )
         self.stdout = process.stdout
-        errors = re.sub(r"fastimport: on; .*\n|\b0x[0-9a-f]+", "", process.stderr)
+        errors = re.sub(r"fastimport: on; .*\n|\b0x[0-9a-fA-F]+", "", process.stderr)
         paths = [path for path in Path(self.directory).iterdir() if path.name != "main.py"]
         files = {path.name: path.is_file() and path.read_bytes() for path in paths}
         return process.returncode, process.stdout, errors, files

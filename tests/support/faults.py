@@ -1,6 +1,7 @@
 """Making system calls fail for the rest of a process's life, with a seccomp filter."""
 
 import ctypes
+import os
 import platform
 import struct
 from pathlib import Path
@@ -10,6 +11,7 @@ NUMBERS = {
     "aarch64": {"stat": (79, 80, 291), "open": (56,), "list": (61,), "access": (48,)},
 }
 AVAILABLE = platform.system() == "Linux" and platform.machine() in NUMBERS
+AVAILABLE &= "QEMU_LD_PREFIX" not in os.environ  # qemu-user takes no filter.
 # Lets a child process import this package, without shadowing the installed fastimport.
 IMPORTABLE = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r})\n"
 KILL = 0x80000000

@@ -20,7 +20,9 @@ def builder_for(tree, pack, seal=False):
     notes.append(("pyc", f".{sys.implementation.cache_tag}.pyc"))
     for parent, _, files in os.walk(tree):
         notes.append(("directory", parent))
-        notes += [("module", f"{parent}/{name}") for name in sorted(files) if name.endswith(".py")]
+        notes += [
+            ("module", os.path.join(parent, name)) for name in sorted(files) if name.endswith(".py")
+        ]
     with tempfile.TemporaryDirectory() as scratch:
         return Builder(Recording(PYC_KIND, notes), scratch, str(pack), seal)
 
@@ -42,7 +44,6 @@ class Project:
 
     def __init__(self, venv, root):
         self.venv, self.root, self.pack = venv, root, root / "app.pack"
-        venv.python("-m", "compileall", "-q", venv.packages)
         venv.settings["PYTHONDONTWRITEBYTECODE"] = "1"
 
     def write(self, program, own=(), installed=()):
@@ -84,5 +85,5 @@ def edit_in_secret(path, text):
     """Change a file, and leave its size and mtime as they were."""
     before = path.stat()
     assert len(text) == before.st_size
-    path.write_text(text)
+    path.write_bytes(text.encode())
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

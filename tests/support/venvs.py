@@ -1,5 +1,7 @@
 """New virtual environments, and running programs in them."""
 
+import compileall
+import functools
 import importlib.metadata
 import shutil
 import subprocess
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from tests.support import layouts
 from tests.support.implementations import clean_environment
+from tests.support.platforms import WINDOWS
 
 
 def run(*command, check=True, **options):
@@ -17,20 +20,30 @@ def run(*command, check=True, **options):
     return process
 
 
+@functools.cache
+def installed_files():
+    """Return the package, with a .pyc for each module, and its .pth file."""
+    package = Path(importlib.import_module("fastimport").__file__).parent
+    compileall.compile_dir(package, quiet=1)
+    ours = importlib.metadata.distribution("fastimport-finder")
+    return package, ours.locate_file("fastimport.pth")
+
+
 class Venv:
     def __init__(self, root, settings=(), **options):
-        venv.create(root, symlinks=True, **options)
+        venv.create(root, symlinks=not WINDOWS, **options)
         self.root = Path(root)
         self.settings = dict(settings)
-        self.executable = self.root / "bin/python"
-        [self.packages] = {path.resolve() for path in self.root.glob("lib/python*/site-packages")}
+        self.scripts = self.root / ("Scripts" if WINDOWS else "bin")
+        self.executable = self.scripts / ("python.exe" if WINDOWS else "python")
+        pattern = "Lib/site-packages" if WINDOWS else "lib/python*/site-packages"
+        [self.packages] = {path.resolve() for path in self.root.glob(pattern)}
 
     def with_fastimport(self):
         """Copy the installed package in, which is quicker than building it again."""
-        ours = importlib.metadata.distribution("fastimport-finder")
-        source = Path(importlib.import_module("fastimport").__file__).parent
-        layouts.place(source, self.packages / "fastimport", shutil.copy2)
-        shutil.copy(ours.locate_file("fastimport.pth"), self.packages)
+        package, pth = installed_files()
+        layouts.place(package, self.packages / "fastimport", shutil.copy2)
+        shutil.copy(pth, self.packages)
         return self
 
     def environment(self, **settings):

@@ -22,6 +22,7 @@ import pytest
 
 from tests.support import layouts
 from tests.support.comparison import find, origin, outcome, unprivileged
+from tests.support.platforms import needs_deleting_in_use, needs_fifos, needs_linux
 
 
 def finder_for(entry=""):
@@ -124,6 +125,7 @@ def test_swapped_link_to_the_entries_parent(same):
     assert same(scenario, files | {"new/20/a.py": ""})[-1] == "current/20/a.py"
 
 
+@needs_fifos
 def test_only_regular_files_are_modules(same_in_each_mode):
     def scenario():
         os.mkfifo("b.py")
@@ -164,6 +166,7 @@ def test_empty_entry_follows_the_working_directory(same_in_each_mode):
     assert seen == [None, "two/b.py", "a.py", "../two/b.py"]
 
 
+@needs_deleting_in_use
 def test_deleted_working_directory(same_in_each_mode):
     def scenario():
         os.chdir("gone")
@@ -218,11 +221,12 @@ def test_odd_names(same_in_each_mode):
 
 
 def test_names_and_paths_beyond_ascii_and_utf8(same_in_each_mode):
-    names = ("naïve", "模块", os.fsdecode(b"caf\xe9"))
+    names = ("naïve", "模块", "caf\udce9" if sys.platform == "linux" else "\U0001f40d")
     files = {f"{folder}/{name}.py": "" for folder, name in zip(names, names[::-1], strict=True)}
     assert all(same_in_each_mode(lambda: map(find, names * 2), files, names))
 
 
+@needs_linux
 def test_path_too_long_to_name_a_file(same):
     def scenario():
         deep = os.getcwd()

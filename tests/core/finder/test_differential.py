@@ -24,15 +24,18 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
+    precondition,
     rule,
     run_state_machine_as_test,
 )
 
-from tests.support import layouts, mounts
+from fastimport._core.patching.importlib_names import FOLDS_CASE
+from tests.support import comparison, layouts, mounts
 from tests.support.auditing import audited
-from tests.support.comparison import find, outcome, unprivileged
+from tests.support.comparison import find, outcome
 from tests.support.implementations import HAS_GENERATIONS, fresh_import_system
 from tests.support.packs import edit_in_secret, pack_tree
+from tests.support.platforms import HAS_SYMLINKS, WINDOWS
 
 STOCK_FUNCTIONS = [
     (owner, name, vars(owner)[name])
@@ -46,6 +49,12 @@ LONG_MODE = int(os.environ.get("DIFFERENTIAL_STEPS", 0))
 
 NAMES = ("a", "b", "é")
 SUFFIXES = (".py", ".pyc", EXTENSION_SUFFIXES[0], "_v2.py")
+KINDS = {"file": lambda path: open(path, "x").close(), "folder": os.mkdir}
+KINDS["fifo"] = getattr(os, "mkfifo", os.mkdir)
+# Where letter case is ignored, names and path entries also come in other spellings.
+MISCASED = ["A.py", "a.PY", "B", "a/__INIT__.py", "b/__init__.PY", "B/b.py"] * FOLDS_CASE
+RESPELLED = ["{root}/ONE", "{root}/Two/A", "{slashed}/one", "{slashed}/two/"] * FOLDS_CASE
+unprivileged = contextlib.nullcontext if WINDOWS else comparison.unprivileged
 WAY = "long/way/down/to/the/tree"
 BUSY = ("one", "two", "three")
 QUIET = [f"quiet{number}" for number in range(9)]
@@ -59,12 +68,14 @@ leaves = st.sampled_from([name + suffix for name in NAMES[:2] for suffix in SUFF
 packages = st.sampled_from(NAMES)
 inside = st.sampled_from(["__init__.py", "__init__.pyc", "b.py", "b/__init__.py", "b"])
 members = leaves | packages | st.builds("{}/{}".format, packages, inside)
+members = members | st.sampled_from(MISCASED) if MISCASED else members
 places = st.builds("{}/{}".format, st.sampled_from(BUSY), members)
 anywhere = places | st.sampled_from([*BUSY, "link", "missing"])
 entries = st.sampled_from(
     [
         *("{root}/" + name for name in (*BUSY, "link", "missing", "one/", "one/a", "two/../one")),
         *("", ".", "one", "./two", "{root}/one/a.py", "nul\0", b"bytes", None),
+        *RESPELLED,
     ]
 )
 
@@ -132,7 +143,7 @@ class Importers(RuleBasedStateMachine):
             yield
 
     def refuse(self, arguments):
-        if error := self.refusals.get(arguments[0].rpartition("/")[2]):
+        if error := self.refusals.get(arguments[0].replace("\\", "/").rpartition("/")[2]):
             raise error("refused")
 
     def on_both(self, action):
@@ -182,7 +193,7 @@ class Importers(RuleBasedStateMachine):
     def create(self, place, kind, look):
         with self.changing(place, look) as path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            {"file": os.mknod, "folder": os.mkdir, "fifo": os.mkfifo}[kind](path)
+            KINDS[kind](path)
             if kind == "file" and path.suffix == ".py":
                 path.write_text("value = 1")
 
@@ -224,6 +235,7 @@ class Importers(RuleBasedStateMachine):
         with self.changing(self.existing(pick), True) as path:
             path.chmod(mode)
 
+    @precondition(lambda self: HAS_SYMLINKS)
     @rule(place=anywhere, pick=st.integers(0, 99), dangling=st.booleans(), look=st.booleans())
     def relink(self, place, pick, dangling, look):
         target = self.root / "nowhere" if dangling else self.existing(pick)
@@ -234,7 +246,9 @@ class Importers(RuleBasedStateMachine):
     @rule(entry=entries, index=st.integers(0, 14), rebind=st.booleans())
     def add_entry(self, entry, index, rebind):
         self.path = list(self.path) if rebind else self.path
-        self.path.insert(index, entry.format(root=self.root) if type(entry) is str else entry)
+        if type(entry) is str:
+            entry = entry.replace("/", os.sep).format(root=self.root, slashed=self.root.as_posix())
+        self.path.insert(index, entry)
         self.look_up_everything()
 
     @rule(index=st.integers(0, 14))

@@ -1,5 +1,6 @@
 """importlib.metadata on long paths: the same results from fewer directories."""
 
+import gc
 import importlib.metadata as metadata
 import os
 import sys
@@ -36,6 +37,8 @@ def test_same_results(same_in_each_mode):
         yield [outcome(metadata.version, name) for name in NAMES]
         yield [[dist.version for dist in metadata.distributions(name=name)] for name in NAMES]
         yield [dist.version for dist in metadata.distributions(name="my-tool", path=sys.path[3:])]
+        metadata.FastPath.__new__.cache_clear()  # It holds the archive open.
+        gc.collect()
 
     assert same_in_each_mode(scenario, FILES, ENTRIES)[0][:6] == list("113456")
 

@@ -10,6 +10,14 @@ import pytest
 from tests.support import faults, layouts
 from tests.support.comparison import find, origin
 from tests.support.implementations import fresh_import_system
+from tests.support.platforms import (
+    HAS_SYMLINKS,
+    case,
+    needs_linux,
+    needs_symlinks,
+    needs_windows,
+    require,
+)
 
 needs_seccomp = pytest.mark.skipif(not faults.AVAILABLE, reason="needs seccomp")
 
@@ -30,15 +38,17 @@ def is_frozen(entry, real=None):
 @pytest.fixture
 def tree(root, monkeypatch):
     monkeypatch.setenv("HOME", str(root))
+    monkeypatch.setenv("USERPROFILE", str(root))
     layouts.age(layouts.write(root, {"my deps/inner/": "", "my deps2/": "", "app/": ""}))
-    (root / "link").symlink_to("my deps")
     return root
 
 
 @pytest.mark.parametrize(
     "typed",
     [
-        *("{}/my deps", "{}/my deps/", "my deps", "./app/../my deps", "~/my deps", " link "),
+        *("{}/my deps", "{}/my deps/", "my deps", "./app/../my deps", "~/my deps", " my deps "),
+        case(needs_symlinks, " link "),
+        *(case(needs_windows, each) for each in ("%HOME%\\my deps", "MY DEPS", '"{}\\my deps\\"')),
         *("$HOME/my deps", "'~/my deps'"),
     ],
 )
@@ -47,7 +57,10 @@ def test_a_directory_covers_all_below_it_and_nothing_else(
     fastimport, tree, monkeypatch, typed, form
 ):
     typed = typed.format(tree)
-    monkeypatch.setenv("FASTIMPORT_FROZEN", f":/other: :{typed}:" if form == "variable" else "all")
+    if HAS_SYMLINKS:
+        (tree / "link").symlink_to("my deps")
+    items = os.pathsep.join(["", "/other", " ", typed, ""])
+    monkeypatch.setenv("FASTIMPORT_FROZEN", items if form == "variable" else "all")
     forms = {"str": typed, "path": Path(typed), "list": iter(["", "/other", typed])}
     fastimport.enable(frozen=forms.get(form))
     assert is_frozen(tree / "my deps") and is_frozen(tree / "my deps/inner")
@@ -63,7 +76,7 @@ def test_word_is_no_directory_even_if_there_is_one(fastimport, tree, word, meani
     assert is_frozen(tree / word) and not is_frozen(tree / "app")
 
 
-@pytest.mark.parametrize("word", ["all", " ALL ", "/other:All", "1"])
+@pytest.mark.parametrize("word", ["all", " ALL ", f"/other{os.pathsep}All", "1"])
 def test_everything(fastimport, tree, monkeypatch, word):
     monkeypatch.setenv("FASTIMPORT_FROZEN", word)
     fastimport.enable()
@@ -130,6 +143,8 @@ IN_A_NEW_ROOT = """if True:
 
 @pytest.fixture
 def in_a_new_root(python):
+    require(needs_linux)
+
     def run(program):
         process = python("-c", IN_A_NEW_ROOT + "if True:" + program, check=False)
         if process.returncode == 77:
@@ -234,7 +249,7 @@ def test_installed_means_the_library_and_entries_with_a_distribution(
     layouts.write(root, {"wheel/a-1.dist-info/": "", "own/a.egg-info/": "", "installed/": ""})
     layouts.write(root, {"own/vendor/b-1.dist-info/": ""})
     layouts.age(layouts.write(root, {f"{tree}/": "" for tree in trees}))
-    monkeypatch.setenv("FASTIMPORT_FROZEN", " Installed :named")
+    monkeypatch.setenv("FASTIMPORT_FROZEN", f" Installed {os.pathsep}named")
     with fresh_import_system([str(root / "wheel"), str(root / "own")]):
         fastimport.enable(frozen=["installed", "named"] if route == "argument" else None)
         paths = [[str(root / tree)] for tree in trees]

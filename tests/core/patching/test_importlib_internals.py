@@ -3,6 +3,7 @@
 import importlib
 import importlib.metadata
 import importlib.util
+import os
 import sys
 import types
 from importlib import _bootstrap as bootstrap
@@ -133,8 +134,10 @@ def test_invalidation_reaches_every_finder(same_in_each_mode, patched):
         sys.path += ["p", "/missing"]
         origin("absent")
         finder = finders[sys.path[2]]
-        finders["/foreign"] = types.SimpleNamespace(invalidate_caches=lambda: calls.append(1))
-        finders["/silent"] = object()
+        finders[os.path.abspath("/foreign")] = types.SimpleNamespace(
+            invalidate_caches=lambda: calls.append(1)
+        )
+        finders[os.path.abspath("/silent")] = object()
         owners = {"instance": finder, "class": type(finder), "base": FileFinder}
         with mock.patch.object(owners.get(patched, mock.Mock()), "invalidate_caches") as spy:
             PathFinder.invalidate_caches()

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 import pickle
 import sys
 from importlib import _bootstrap as bootstrap
@@ -13,6 +14,7 @@ import pytest
 
 from tests.support import layouts
 from tests.support.comparison import find, origin
+from tests.support.platforms import needs_fork
 
 # Notes each attribute that imports read from any module, and each builtin that they call.
 OBSERVER = """if True:
@@ -67,7 +69,7 @@ def test_imports_use_nothing_replaceable_that_stock_does_not(python, root, mode,
         tree = layouts.write(root / name, files)
         python("-m", "py_compile", tree / "compiled.py")
         padding = layouts.synthetic(tree, layouts.eggs, 12)
-        path = ":".join([*padding, str(tree)])
+        path = os.pathsep.join([*padding, str(tree)])
         return json.loads(python(flags, "-c", OBSERVER, PYTHONPATH=path, **settings).stdout)
 
     settings = {
@@ -76,7 +78,7 @@ def test_imports_use_nothing_replaceable_that_stock_does_not(python, root, mode,
     }
     stock, _ = observe("stock")
     ours, counters = observe("ours", FASTIMPORT="1", **settings.get(mode, {}))
-    assert "posix.stat" in stock and "isinstance" in stock
+    assert f"{os.name}.stat" in stock and "isinstance" in stock
     assert {name: count for name, count in ours.items() if count > stock.get(name, 0)} == {}
     assert counters["lookups"] and counters["pyc_reads"] and not counters["deferred"]
     assert (counters["cache_hits"] > 0) == (counters["cache_misses"] > 0) == (mode == "cache")
@@ -84,12 +86,12 @@ def test_imports_use_nothing_replaceable_that_stock_does_not(python, root, mode,
 
 def test_mock_that_was_there_when_fastimport_loaded_is_never_kept(python):
     program = """if True:
-        import posix
+        import os; posix = __import__(os.name)
         real, posix.lstat = posix.lstat, lambda path: 1 / 0
         import fastimport
         fastimport.disable()
         fastimport.enable(frozen=".", cache="cache")
-        print(fastimport.is_enabled(), "posix.lstat" in fastimport.obstacles()["finder"])
+        print(fastimport.is_enabled(), f"{os.name}.lstat" in fastimport.obstacles()["finder"])
         posix.lstat = real
         fastimport.enable()
         print(fastimport.is_enabled())
@@ -119,7 +121,7 @@ def test_path_hook_that_asks_all_the_others(same_in_each_mode, position):
 
 
 @pytest.mark.parametrize("error", ["PermissionError", "FileNotFoundError", "OSError", "SystemExit"])
-@pytest.mark.parametrize("directory", ["one", "two/p"])
+@pytest.mark.parametrize("directory", ["one", f"two{os.sep}p"])
 def test_audit_hook_refuses_one_directory(same_process, error, directory):
     program = f"""
         import os
@@ -183,7 +185,7 @@ def test_pycache_under_another_name(same_in_each_mode):
         with mock.patch.object(external, "_PYCACHE", "elsewhere"):
             yield PathFinder.find_spec("a").cached
 
-    assert "/elsewhere/" in same_in_each_mode(scenario, {"a.py": ""})[0]
+    assert f"{os.sep}elsewhere{os.sep}" in same_in_each_mode(scenario, {"a.py": ""})[0]
 
 
 @pytest.mark.parametrize("owner", [SourceFileLoader, external.SourceLoader])
@@ -227,6 +229,7 @@ def test_function_with_a_new_rule_is_left_to_stock(python, root, owner, name):
     assert python("-c", program).stdout == "True True\n"
 
 
+@needs_fork
 def test_importer_that_lacks_a_private_name(python):
     owners = {"external": external, "bootstrap": bootstrap}
     owners["external._NamespacePath"] = external._NamespacePath

@@ -1,21 +1,25 @@
 """The table of harmless things lets them through, and their harmful states and relatives not."""
 
+import os
 import re
 
 import pytest
 
 from fastimport._core.shutdown import harmless
 from tests.support.endings import needs_walk
+from tests.support.platforms import WINDOWS, needs, require
 
 pytestmark = needs_walk
 
 STANDARD_LIBRARY = """
     import array, ast, asyncio, bz2, codecs, collections, contextvars, csv, ctypes, datetime
-    import decimal, functools, grp, gzip, hashlib, hmac, io, itertools, json, logging, lzma, mmap
-    import multiprocessing.resource_tracker, operator, pickle, queue, random, re, resource, select
-    import socket, sqlite3, ssl, struct, subprocess, tempfile, termios, threading, time, types
+    import decimal, functools, gzip, hashlib, hmac, io, itertools, json, logging, lzma, mmap
+    import multiprocessing.resource_tracker, operator, pickle, queue, random, re, select
+    import socket, sqlite3, struct, subprocess, tempfile, threading, time, types
     import typing, unicodedata, weakref, xml.etree.ElementTree as tree, xml.parsers.expat, zipfile
     import zlib, zoneinfo
+    if os.name == "posix": import grp, resource, termios
+    else: import msvcrt, winreg
     ordered = collections.OrderedDict(a=1)
     containers = [[], (), {}, set(), "", "é", b"", bytearray(), range(1), range(2**70), ordered]
     containers += [{}.keys(), {}.values(), {}.items(), ordered.items(), collections.deque()]
@@ -27,18 +31,20 @@ STANDARD_LIBRARY = """
     kept += [functools.partial(id), functools.cmp_to_key(id), operator.itemgetter(1), time.gmtime()]
     kept += [itertools.chain(), *itertools.tee(""), collections.defaultdict(), queue.SimpleQueue()]
     kept += [random.Random(), struct.Struct("b"), csv.reader([]), json.JSONDecoder()]
-    kept += [re.match("", ""), (1).__add__, ssl.MemoryBIO()]
+    kept += [re.match("", ""), (1).__add__]
     kept += [pickle.Pickler(io.BytesIO()), pickle.Unpickler(io.BytesIO()), io.StringIO()]
     kept += [datetime.datetime.now(datetime.UTC), datetime.time(), decimal.Decimal(1) / 3]
     kept += [tree.Element("a"), *os.scandir(), codecs.getincrementalencoder("shift_jis")()]
     kept += [threading.Lock(), threading.RLock(), in_local(1), logging.StreamHandler()]
     kept += [*map(hashlib.new, hashlib.algorithms_guaranteed), hmac.new(b"", b"", "sha256")]
     kept += [zlib.compressobj(), zlib.decompressobj(), bz2.BZ2Compressor(), lzma.LZMADecompressor()]
-    kept += [xml.parsers.expat.ParserCreate(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)]
-    kept += [ctypes.CDLL(None).getpid, (ctypes.c_int * 7)(), ctypes.CFUNCTYPE(None)(print)]
+    kept += [xml.parsers.expat.ParserCreate()]
+    kept += [ctypes.pythonapi.Py_IncRef, (ctypes.c_int * 7)(), ctypes.CFUNCTYPE(None)(print)]
     kept += [weakref.WeakSet([Box]), weakref.WeakKeyDictionary({Box: 1}), ctypes.c_wchar_p("text")]
     kept += [weakref.WeakValueDictionary(a=Box), weakref.WeakMethod((m := Manager()).__exit__)]
 """
+
+LIBRARY = "kernel32" if WINDOWS else "libm.so.6"
 
 # A program that leaves something open, the line that closes it, and the reason until then.
 CLOSABLE = {
@@ -47,7 +53,7 @@ CLOSABLE = {
         "import sqlite3; it = sqlite3.connect('db'); it.execute('pragma journal_mode=wal')\n"
         "cursor = it.execute('create table t(a)')",
         "it.close()",
-        "is open for writing",
+        "SQLite" if WINDOWS else "is open for writing",
     ),
     "sqlite memory": ("import sqlite3; it = sqlite3.connect(':memory:')", "it.close()", "SQLite"),
     "zip": (
@@ -67,15 +73,23 @@ CLOSABLE = {
         "it.close()",
         "/map is open for writing",
     ),
-    "process": ("import subprocess; it = subprocess.Popen('true')", "it.wait()", "Popen has"),
-    "loop": ("import asyncio; it = asyncio.new_event_loop()", "it.close()", "is open for writing"),
+    "process": (
+        "import subprocess; it = subprocess.Popen([sys.executable, '-Ic', ''])",
+        "it.wait(); del it" if WINDOWS else "it.wait()",  # There its handle has a finalizer too.
+        "has a finalizer",
+    ),
+    "loop": (
+        "import asyncio; it = asyncio.new_event_loop()",
+        "it.close()",
+        "has a finalizer" if WINDOWS else "is open for writing",
+    ),
     "future": (
         "import asyncio\nasync def make(): return asyncio.Future()\n"
         "it = asyncio.run(make()); it.set_exception(ValueError)",
         "it.exception()",
         "nobody retrieved",
     ),
-    "directory": ("it = os.scandir()", "del it", "posix.ScandirIterator"),
+    "directory": ("it = os.scandir()", "del it", f"{os.name}.ScandirIterator"),
     "response": (
         "import http.client, urllib3\n"
         "source = boxed(None); source.makefile = lambda mode: _io.BytesIO()\n"
@@ -84,7 +98,7 @@ CLOSABLE = {
         "HTTPResponse) may be open",
     ),
     "library": (
-        "import _cffi_backend; it = _cffi_backend.FFI().dlopen('libm.so.6')",
+        f"import _cffi_backend; it = _cffi_backend.FFI().dlopen({LIBRARY!r})",
         "del it; gc.collect()",
         "cffi would unload",
     ),
@@ -101,8 +115,20 @@ def test_standard_library(ending):
     assert ending(STANDARD_LIBRARY) == "fast"
 
 
+def test_ssl(ending):
+    pytest.importorskip("ssl")
+    program = "import ssl; kept = ssl.MemoryBIO(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)"
+    assert ending(program) == "fast"
+
+
+def test_map_that_stays_open_loses_nothing(ending):
+    assert ending(CLOSABLE["map"][0]) and ending.stock[3]["map"][0] == 1
+
+
 @pytest.mark.parametrize("name", CLOSABLE)
 def test_closing_it_brings_the_short_exit(ending, name):
+    if name in ("selector", "map"):
+        require(needs(not WINDOWS, f"a {name} that is a descriptor"))
     program, closing, reason = CLOSABLE[name]
     assert reason in ending(program)
     assert ending(f"{program}\n{closing}") == "fast"

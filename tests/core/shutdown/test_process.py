@@ -1,5 +1,6 @@
 """When the decision is made, who can forbid the short exit, and what still happens after it."""
 
+import os
 import signal
 import sys
 import sysconfig
@@ -10,6 +11,7 @@ from tests.support import venvs
 from tests.support.compiling import compile_embedder, needs_libpython
 from tests.support.endings import needs_walk
 from tests.support.implementations import clean_environment
+from tests.support.platforms import WINDOWS, case, needs, needs_fork, needs_rlimits, needs_sh
 
 # A callback that passes for a harmless one, and so shows whether the teardown took place.
 WITNESS = r"""
@@ -86,7 +88,7 @@ def test_fallback_takes_the_full_teardown(ending):
         ("print('buffered'); sys.stderr.write('no newline')", 0),
         ("sys.exit(3)", 3),
         ("1 / 0", 1),
-        ("raise KeyboardInterrupt", -signal.SIGINT),
+        ("raise KeyboardInterrupt", 0xC000013A if WINDOWS else -signal.SIGINT),
         ("sys.stdout.close()", 0),
         ("sys.stdout = _io.TextIOWrapper(sys.stdout.detach()); print('text')", 0),
         ("atexit.register(print, 'handler'); atexit.register(lambda: 1 / 0)", 0),
@@ -94,7 +96,7 @@ def test_fallback_takes_the_full_teardown(ending):
         ("import weakref; kept = Box(); weakref.finalize(kept, say)", 0),
         ("class Log:\n def flush(self): say()\nsys.stdout = sys.__stdout__ = Log()", 0),
         ("os.environ = None; sys.modules.clear()", 0),
-        ("if os.fork(): os.wait()", 0),
+        case(needs_fork, "if os.fork(): os.wait()", 0),
     ],
 )
 def test_ordinary_endings_take_the_short_way(ending, program, exit_code):
@@ -110,6 +112,7 @@ def test_c_still_gets_its_exit(ending):
 @needs_walk
 @pytest.mark.parametrize("size", [10, 5000, 9000])
 @pytest.mark.parametrize("replace", ["", "; sys.stdout = _io.StringIO()"])
+@needs(os.path.exists("/dev/full") and not WINDOWS, "/dev/full")
 def test_failed_flush_is_reported_as_under_stock(ending, size, replace):
     program = f"try: print('x' * {size}){replace}\nexcept OSError: pass"
     with open("/dev/full", "w") as full:
@@ -203,6 +206,7 @@ def test_filters_that_outlive_the_warnings_module_count(ending):
 
 
 @needs_walk
+@needs_sh
 def test_inherited_descriptor_is_no_reason_until_it_is_wrapped(ending):
     command = ["sh", "-c", '"$0" -B main.py 7>log', sys.executable]
     assert ending("os.write(7, b'direct')", command=command) == "fast"
@@ -214,6 +218,7 @@ def test_inherited_descriptor_is_no_reason_until_it_is_wrapped(ending):
 
 
 @needs_walk
+@needs_rlimits
 def test_program_without_a_free_descriptor_takes_the_full_teardown(ending):
     assert "cannot be listed" in ending(
         "import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (3, 3))"

@@ -4,7 +4,6 @@ import builtins
 import importlib
 import os
 import random
-import resource
 import shutil
 import signal
 import struct
@@ -22,6 +21,16 @@ from tests.support import layouts
 from tests.support.auditing import audited
 from tests.support.comparison import NOBODY, unprivileged
 from tests.support.implementations import clean_environment, selecting
+from tests.support.platforms import (
+    WINDOWS,
+    case,
+    needs_fifos,
+    needs_linux,
+    needs_permissions,
+    needs_rlimits,
+    needs_root,
+    needs_signals,
+)
 
 SOURCE = '"""Doc."""\ndef f(x):\n    assert x\n    return lambda: 1 / x\n'
 WARNS = "value = 1 is 1"
@@ -185,7 +194,14 @@ def test_a_thousand_damaged_entries_cost_only_a_recompile(load, cache):
         assert not unmarshalled and load(SOURCE)[1] and unmarshalled
 
 
-@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: os.symlink("/dev/zero", path)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        os.mkdir,
+        case(needs_fifos, getattr(os, "mkfifo", None)),
+        lambda path: os.symlink("/dev/zero", path),
+    ],
+)
 def test_something_else_in_an_entrys_place(load, cache, make):
     load(SOURCE)
     [entry] = entries(cache)
@@ -195,9 +211,10 @@ def test_something_else_in_an_entrys_place(load, cache, make):
     assert [path.name for path in entry.parent.iterdir()] == [entry.name]
 
 
+@needs_rlimits
 def test_full_disk_leaves_nothing_behind(python, root, cache):
     layouts.write(root, {"a.py": SOURCE})
-    program = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (50, 50)); import a"
+    program = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (50, 50)); import a"
     assert not python("-Bc", program, FASTIMPORT="1", FASTIMPORT_CACHE=cache).stderr
     assert list(cache.iterdir()) and not list(cache.glob("*/*"))
 
@@ -224,16 +241,20 @@ def test_many_writers_some_killed(implementation, python, root, cache):
     for writer in writers:
         writer.communicate()
     assert {writer.returncode for writer in writers[1::2]} == {0}
-    assert {writer.returncode for writer in writers[::2]} - {0} == {-signal.SIGKILL}
+    assert {writer.returncode for writer in writers[::2]} - {0} == {
+        1 if WINDOWS else -signal.SIGKILL
+    }
     assert python("-Bc", program, **settings).stdout.split() == ["0"]
 
 
+@needs_permissions
 def test_created_private(load, cache):
     load(SOURCE)
     assert {path.stat().st_mode & 0o777 for path in (cache, *cache.rglob("*"))} == {0o700, 0o600}
 
 
 @pytest.mark.parametrize("bits", [0o777, 0o1777, 0o770])
+@needs_permissions
 def test_shared_directory_is_refused(fastimport, python, cache, bits):
     cache.mkdir()
     cache.chmod(bits)
@@ -244,7 +265,7 @@ def test_shared_directory_is_refused(fastimport, python, cache, bits):
     assert "another user could write" in line and not list(cache.iterdir())
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+@needs_root
 def test_another_users_files_are_not_trusted(fastimport, load, cache):
     load(SOURCE)
     os.chown(entries(cache)[0], NOBODY, -1)
@@ -254,12 +275,14 @@ def test_another_users_files_are_not_trusted(fastimport, load, cache):
         fastimport.enable(cache=cache)
 
 
+@needs_permissions
 def test_entry_that_others_can_write_is_not_trusted(load, cache):
     load(SOURCE)
     entries(cache)[0].chmod(0o666)
     assert not load(SOURCE)[1]
 
 
+@needs_permissions
 def test_read_only_cache_in_an_image(fastimport, load, root, cache):
     load(SOURCE)
     image = shutil.copytree(cache, root / "image")
@@ -298,6 +321,10 @@ def test_entry_is_as_private_as_its_source(fastimport, load, root, cache, comman
     assert [path.stat().st_mode & 0o777 for path in entries(cache)] == [mode]
 
 
+def disk_space(status):
+    return -(-status.st_size // 4096) * 4096 if WINDOWS else status.st_blocks * 512
+
+
 def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, monkeypatch):
     strangers = {f"{n:02x}/{name}": "" for n in range(64) for name in ("notes.fic", "0" * 16)}
     layouts.write(cache, strangers)
@@ -305,7 +332,7 @@ def test_size_is_bounded_and_only_our_files_are_pruned(fastimport, load, cache, 
     fastimport.enable(cache=cache)
     for number in range(1500):
         load(source := f"value = {number}, {'x' * 2000!r}")
-    taken = sum(path.stat().st_blocks * 512 for path in [*entries(cache), *cache.glob("??")])
+    taken = sum(disk_space(path.stat()) for path in [*entries(cache), *cache.glob("??")])
     assert 2**19 < taken <= 2**20
     assert load(source)[1] and all((cache / name).exists() for name in strangers)
 
@@ -388,6 +415,7 @@ def test_warnings_module_is_a_mock(load):
 
 
 @pytest.mark.parametrize("error", ["KeyboardInterrupt", "RuntimeError"])
+@needs_signals
 def test_interrupts_reach_the_program_and_leak_nothing(python, root, cache, error):
     program = f"""if True:
         import fastimport, glob, os, signal, time, warnings
@@ -456,6 +484,7 @@ def test_words_for_no_cache(fastimport, root, monkeypatch, word):
 )
 def test_directory_as_people_type_it(fastimport, root, cache, monkeypatch, typed):
     monkeypatch.setenv("HOME", str(root))
+    monkeypatch.setenv("USERPROFILE", str(root))
     monkeypatch.setenv("FASTIMPORT_CACHE", typed)
     monkeypatch.syspath_prepend(layouts.write(root / "elsewhere", {"a.py": ""}))
     fastimport.enable()
@@ -492,6 +521,7 @@ def test_mocked_flags_do_not_spoil_later_keys(python, root, cache):
         import fastimport, sys, types
         fastimport.enable(cache="cache")
         flags, sys.flags = sys.flags, types.SimpleNamespace(optimize=0, verbose=0, bytes_warning=0)
+        sys.flags.ignore_environment = 0
         import a
         sys.flags = flags
         import b
@@ -500,6 +530,7 @@ def test_mocked_flags_do_not_spoil_later_keys(python, root, cache):
     assert len(entries(cache)) == 4
 
 
+@needs_linux
 def test_default_access_list_shows_no_private_source(fastimport, load, root, cache):
     rules = [(1, 7, -1), (2, 5, NOBODY), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
     access_list = struct.pack("<I" + "HHi" * 5, 2, *sum(rules, ()))  # setfacl -dm u:nobody:rx

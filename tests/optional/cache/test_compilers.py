@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from tests.support import layouts
 from tests.support.implementations import fresh_import_system
+from tests.support.platforms import WINDOWS, native, needs_permissions, needs_root
 
 REPORT = """
 import atexit, fastimport, json, os
@@ -212,7 +213,7 @@ def test_text_built_at_run_time_is_unreadable_and_private(run, root):
             (b".{%d}" % gap).join([b"h", b"u", b"n", b"t", b"e"]), stored(root), re.S
         )
     bundles = [path for path in root.glob("cache/*/*") if path.read_bytes()[12] == 6]
-    assert {path.stat().st_mode & 0o777 for path in bundles} == {0o600}
+    assert WINDOWS or {path.stat().st_mode & 0o777 for path in bundles} == {0o600}
 
 
 def test_nothing_is_stored_after_the_imports(run, root):
@@ -312,7 +313,7 @@ def test_hashable_attrs_class_leaves_a_warm_cache_alone(as_stock):
     assert warm.generated_hits and not warm.generated_misses
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs another user")
+@needs_root
 def test_bundles_that_another_user_cannot_read_are_named(run, root):
     layouts.write(root, {"m.py": "import re; re.compile('a')", "cache/": ""}).joinpath(
         "cache"
@@ -417,10 +418,11 @@ def test_zip_file_that_changes_or_moves(run, root):
             {"z/__init__.py": "", "z/a.py": f"print({value}, (lambda: 0).__code__.co_filename)"},
         )
         output, counters = run(ZIPPED.replace("app.zip", name))
-        assert (output, counters.zip_hits) == (f"{value} {name}/z/a.py\n", hits)
+        assert (output, counters.zip_hits) == (native(f"{value} {name}/z/a.py\n"), hits)
 
 
 @pytest.mark.parametrize("mode", [0o644, 0o600])
+@needs_permissions
 def test_entry_is_as_private_as_its_archive(run, root, mode):
     layouts.write(root, {"cache/": ""}).joinpath("cache").chmod(0o755)
     archive(root / "app.zip", {"z/__init__.py": "", "z/a.py": "a = 1"})
@@ -461,7 +463,7 @@ def test_cache_for_another_python_says_so(python, root, marked):
     program = """if True:
         import fastimport, os, sys
         os.chmod("cache", 0o555)
-        if os.getuid() == 0:
+        if IS_ROOT:
             os.setuid(65534)
         fastimport.enable(cache="cache")
         sys.path.insert(0, "src")

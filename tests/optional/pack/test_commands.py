@@ -12,6 +12,16 @@ import pytest
 
 from tests.support import layouts
 from tests.support.packs import distribution, edit_in_secret
+from tests.support.platforms import (
+    NOT_PYTHON,
+    SHELL,
+    case,
+    native,
+    needs_fork,
+    needs_rlimits,
+    needs_root,
+    needs_signals,
+)
 
 pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The rest of it is the same.
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1)); import csv"
@@ -42,9 +52,9 @@ def test_check_names_what_differs(recorded, root):
     process = recorded.venv.fastimport("pack", "check", "--json", "app.pack", check=False)
     found = {each["change"]: each["path"] for each in json.loads(process.stdout)["differences"]}
     assert process.returncode == 1 and found == {
-        "changed": f"{packages}/tool/core.py",
-        "removed": f"{root}/app/own.py",
-        "added": f"{root}/app/new.py",
+        "changed": native(f"{packages}/tool/core.py"),
+        "removed": native(f"{root}/app/own.py"),
+        "added": native(f"{root}/app/new.py"),
     }
     assert (
         "3 differences" in recorded.venv.fastimport("pack", "check", "app.pack", check=False).stdout
@@ -61,14 +71,14 @@ def test_check_reads_the_whole_pack(project):
 @pytest.mark.parametrize(
     ("arguments", "exit_code", "cause"),
     [
-        (["-o", "app.pack", "--", "sh", "-c", "exit 4"], 4, "exit code 4"),
-        (["-o", "app.pack", "--", "true"], 1, "no Python process"),
+        (["-o", "app.pack", "--", *SHELL, "exit 4"], 4, "exit code 4"),
+        (["-o", "app.pack", "--", *NOT_PYTHON], 1, "no Python process"),
         (["-o", "app.pack", "--", "absent"], 127, "not found"),
         (["-o", "app.pack"], 2, "no command"),
         (["-o", "app.pack", "--seal", "instaled", "--", "true"], 2, "not a directory"),
         (["-o", "app/main.py", "--", "true"], 1, "not a pack"),
         (["-o", "fips.txt", "--", "true"], 1, "not a pack"),
-        (["-o", "app.pack", "--", sys.executable, "-c", FULL_DISK], 1, "TMPDIR"),
+        case(needs_rlimits, ["-o", "app.pack", "--", sys.executable, "-c", FULL_DISK], 1, "TMPDIR"),
         (["-o", "absent/app.pack", "--", "true"], 1, "cannot write"),
     ],
 )
@@ -83,7 +93,8 @@ def test_failure_changes_nothing(recorded, root, arguments, exit_code, cause):
     assert state() == before
 
 
-@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["group", "alone"])
+@needs_signals
+@pytest.mark.parametrize("send", ["killpg", "kill"])
 def test_server_that_is_stopped_with_ctrl_c(project, send):
     project.write("import own, time; print('up', flush=True); time.sleep(99)", {"own.py": ""})
     python = project.venv.executable
@@ -92,7 +103,7 @@ def test_server_that_is_stopped_with_ctrl_c(project, send):
     options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stdout=-1, stderr=-1, **options) as process:
         assert process.stdout.readline() == "up\n"
-        send(process.pid, signal.SIGINT)
+        getattr(os, send)(process.pid, signal.SIGINT)
         assert " module" in process.communicate(timeout=60)[0] and process.returncode == 0
     project.pack = project.root / "p"
     project.write("import own").run()
@@ -104,6 +115,9 @@ def test_children_are_recorded_and_the_program_may_name_the_pack(project):
         import fastimport, os, subprocess, sys
         fastimport.enable(pack="app.pack")
         subprocess.run([sys.executable, "-c", "import first, os; os._exit(0)"], cwd="app")
+        if not hasattr(os, "fork"):
+            __import__("threading").Thread(target=__import__, args=["second"]).start()
+            sys.exit()
         if not os.fork():
             import second
             os._exit(0)
@@ -133,7 +147,7 @@ def test_check_of_a_copy_does_not_fall_back_on_the_original(project, root):
     shutil.copy(project.pack, root / "copy")
     (root / "copy/app/own.py").unlink()
     process = project.venv.fastimport("pack", "check", "copy/app.pack", check=False)
-    assert process.returncode == 1 and f"{root}/copy/app/own.py" in process.stdout
+    assert process.returncode == 1 and native(f"{root}/copy/app/own.py") in process.stdout
 
 
 def test_check_names_whatever_breaks_a_seal(project, root):
@@ -160,6 +174,7 @@ DAEMON = """
 
 
 @pytest.mark.parametrize("seconds", [0, 30])
+@needs_fork
 def test_daemon_is_waited_for_while_it_imports(project, seconds):
     output = project.write(DAEMON.format(seconds), {"late.py": ""}).record().stdout
     running = re.findall(r"left a process running \(number (\d+)", output)
@@ -172,7 +187,7 @@ def test_empty_pack_is_pointed_out(project):
     assert "holds no module" in project.write("").record().stdout
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@needs_root
 def test_process_that_gives_up_root_says_that_it_is_not_recorded(project):
     process = project.write("import os; os.setuid(65534); import own", {"own.py": ""}).record()
     assert process.stderr.count("fastimport: cannot record this process") == 1

@@ -1,8 +1,10 @@
 """Packs that are missing, damaged, replaced or not to be trusted cost only time."""
 
 import base64
+import contextlib
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -13,7 +15,8 @@ from unittest import mock
 
 import pytest
 
-from fastimport._core.system.files import stamp_of
+from fastimport._optional.files_in_use import when_free
+from fastimport._optional.pack.opening import CAN_SHARE
 from fastimport._optional.pack.serving import ServingPack
 from fastimport._optional.pack.tools import snapshot
 from tests.support import layouts
@@ -21,6 +24,15 @@ from tests.support.auditing import audited
 from tests.support.comparison import NOBODY, origin
 from tests.support.implementations import clean_environment, fresh_import_system, selecting
 from tests.support.packs import edit_in_secret, pack_tree
+from tests.support.platforms import (
+    WINDOWS,
+    needs,
+    needs_fifos,
+    needs_permissions,
+    needs_root,
+    needs_stamps,
+    require,
+)
 
 COUNT = 12
 
@@ -62,17 +74,21 @@ SPOILERS = {
 
 @pytest.mark.parametrize("cause", SPOILERS)
 def test_bad_pack_is_refused_with_its_cause(fastimport, python, pack, cause):
+    if cause in ("not a file", "any user"):
+        require(needs_fifos if cause == "not a file" else needs_permissions)
     SPOILERS[cause](pack)
+    if WINDOWS and cause == "No such file":
+        cause = "(No such file|not find|not found)"
     with pytest.raises(OSError, match=f"app.pack.*{cause}"):
         fastimport.enable(pack=pack)
     assert not fastimport.is_enabled()
     program = "import fastimport as f; print(f.is_enabled(), f.obstacles()['pack'])"
     process = python("-Pc", program, FASTIMPORT="1", FASTIMPORT_PACK=pack)
-    assert process.stdout.startswith("True") and cause in process.stdout
-    assert process.stderr.count("\n") == 1 and cause in process.stderr
+    assert process.stdout.startswith("True") and re.search(cause, process.stdout)
+    assert process.stderr.count("\n") == 1 and re.search(cause, process.stderr)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@needs_root
 def test_anothers_pack_is_accepted_unless_anyone_could_have_put_it_there(fastimport, pack, root):
     os.chown(pack, NOBODY, NOBODY)
     fastimport.enable(pack=pack)
@@ -119,18 +135,26 @@ def test_huge_length_allocates_nothing(fastimport, pack, start):
     assert peak < 1 << 20
 
 
+def open_descriptors():
+    def is_open(number):
+        with contextlib.suppress(OSError):
+            return os.fstat(number)
+
+    return list(filter(is_open, range(1024)))
+
+
 def test_any_order_is_served_and_no_descriptor_is_held(fastimport, pack, root):
-    descriptors, before = os.listdir("/dev/fd"), fastimport.stats().pack_hits
+    descriptors, before = open_descriptors(), fastimport.stats().pack_hits
     fastimport.enable(pack=pack)
     load_all(root, random.Random(0).sample(range(COUNT), COUNT))
     assert fastimport.stats().pack_hits == before + COUNT
-    assert os.listdir("/dev/fd") == descriptors
+    assert open_descriptors() == descriptors
 
 
-@pytest.mark.parametrize("event", ["open", "marshal.loads"])
+@pytest.mark.parametrize("event", ["_winapi.CreateFile" if CAN_SHARE else "open", "marshal.loads"])
 def test_audit_hook_that_refuses_the_pack(fastimport, pack, root, event):
     def refuse(arguments):
-        if event != "open" or arguments[0] == str(pack):
+        if event == "marshal.loads" or arguments[0] == str(pack):
             raise RuntimeError("refused")
 
     fastimport.enable(pack=pack)
@@ -164,18 +188,19 @@ def test_64_processes_start_while_the_pack_is_replaced(implementation, pack, roo
     while any(child.poll() is None for child in children):
         versions.reverse()
         (root / "next").write_bytes(versions[0])
-        (root / "next").replace(pack)
+        when_free(lambda: (root / "next").replace(pack), pack)
         time.sleep(0.01)  # Within one tick, a third file could pass for the first.
     outputs = [child.communicate() for child in children]
     assert {errors for _, errors in outputs} == {""}
     assert sum(int(hits) for hits, _ in outputs) > 0
 
 
+@needs_stamps
 def test_made_up_times_prove_nothing(root):
-    status = os.stat_result((0,) * 10, {"st_mtime_ns": 10**9, "st_ctime_ns": 10**9})
-    assert snapshot.trusted_stamp(root) == stamp_of(root.stat())
-    with mock.patch("os.stat", return_value=status):
-        assert snapshot.trusted_stamp(root) is None
+    assert snapshot.trusted_stamp(str(root)) is not None
+    for ctime, is_trusted in ((10**9, False), (10**9 + 1, True)):
+        with mock.patch.object(snapshot, "current_stamp", return_value=(0, 10**9, ctime, 0)):
+            assert bool(snapshot.trusted_stamp(str(root))) == is_trusted
 
 
 def test_file_that_changes_as_it_is_recorded_gets_no_stamp(root):
@@ -186,6 +211,7 @@ def test_file_that_changes_as_it_is_recorded_gets_no_stamp(root):
     assert (seen.stamp, seen.content) == (None, b"2")
 
 
+@needs(not WINDOWS, "the paths of POSIX, which that pack has")
 def test_format_1_still_opens(root):
     """This pack was made by the first release that had them, on Python 3.11."""
     data = base64.b64decode(Path(__file__).with_name("released_pack.txt").read_text())

@@ -11,6 +11,7 @@ import pytest
 from fastimport._optional.pack.tools import open_for_inspection, slowdowns
 from tests.support import layouts, mounts
 from tests.support.packs import distribution, pack_tree
+from tests.support.platforms import needs_stamps
 from tests.support.shares import STRACE
 from tests.support.venvs import run
 
@@ -85,9 +86,11 @@ def test_module_that_a_package_writes_as_it_loads_is_found(project, root):
 
 
 @pytest.mark.parametrize("copy", [shutil.copy2, os.link])
+@needs_stamps
 def test_pack_that_must_read_every_source_says_so(project, root, copy):
     own = {f"m{n}.py": "" for n in range(12)}
     project.write("[__import__(f'm{n}') for n in range(12)]", own)
+    project.venv.python("-m", "compileall", "-q", "app")
     project.record()
     project.run()
     assert project.obstacles == {}

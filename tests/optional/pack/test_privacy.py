@@ -13,6 +13,7 @@ import pytest
 from fastimport._optional.pack.tools.writing import write_whole
 from tests.support import layouts, mounts
 from tests.support.packs import builder_for
+from tests.support.platforms import WINDOWS, needs_permissions, needs_root, needs_sh
 from tests.support.venvs import run
 
 WAY_TO_STDLIB = [*Path(os.__file__).parents, *Path(os.__file__).resolve().parents]
@@ -54,6 +55,7 @@ def mode_of(project):
         ("main.py", 0o600, 0o644),
     ],
 )
+@needs_permissions
 def test_pack_is_as_private_as_its_sources(project, root, path, mode, expected):
     project.write("import own", {"own.py": ""})
     (root / "app" / path).chmod(mode)
@@ -93,10 +95,12 @@ def test_failed_imports_do_not_show(project, root):
     project.write("import importlib.util as u, os; u.find_spec(os.environ['X'])")
     (root / "app/main.py").chmod(0o600)
     project.record("--seal", "installed", X="hunter2")
-    assert b"hunter2" not in project.pack.read_bytes() and mode_of(project) == 0o644
+    assert b"hunter2" not in project.pack.read_bytes()
+    assert WINDOWS or mode_of(project) == 0o644
 
 
 @pytest.mark.parametrize("kept", [False, True])
+@needs_permissions
 def test_generated_code_and_patterns_go_with_their_module(project, kept):
     source = "import dataclasses, re; re.compile('a+b')"
     source += "; dataclasses.make_dataclass('Point', 'xy', repr=False, eq=False)"
@@ -126,6 +130,7 @@ def test_mount_that_would_show_a_private_pack_is_refused(project, root):
     assert os.listdir(root / "server") == []
 
 
+@needs_sh
 def test_lambda_recipe_ships_a_pack_that_all_can_read(project, root):
     recipes = (Path(__file__).parents[3] / "docs/recipes.md").read_text()
     commands = re.search(r"## AWS Lambda.*?```sh\npip install .*?\n(.*?)```", recipes, re.S)[1]
@@ -136,6 +141,7 @@ def test_lambda_recipe_ships_a_pack_that_all_can_read(project, root):
         assert archive.getinfo("app.pack").external_attr >> 16 & 0o777 == 0o644
 
 
+@needs_permissions
 def test_add_never_keeps_out_a_packs_readers(project, root):
     project.write("import own", {"own.py": ""}).record()
     layouts.write(root / "home2", {"job.py": "import secret", "secret.py": ""}).chmod(0o700)
@@ -145,7 +151,7 @@ def test_add_never_keeps_out_a_packs_readers(project, root):
     assert (project.pack.read_bytes(), mode_of(project)) == (before, 0o644)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@needs_root
 def test_refresh_keeps_a_packs_owner_and_group(project):
     project.write("import own", {"own.py": ""}).record()
     os.chown(project.pack, 1234, 4321)
@@ -156,6 +162,7 @@ def test_refresh_keeps_a_packs_owner_and_group(project):
 
 
 @pytest.mark.parametrize("is_update", [False, True])
+@needs_permissions
 def test_link_swapped_in_for_the_temporary_file_opens_nothing(
     root, monkeypatch, implementation, is_update
 ):

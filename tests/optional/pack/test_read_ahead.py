@@ -1,6 +1,7 @@
 """Reading ahead on a cold share: it fetches what the program will want, and goes unnoticed."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -13,10 +14,11 @@ import pytest
 from benchmarks.mounts import Share
 from tests.support import layouts
 from tests.support.packs import distribution
+from tests.support.platforms import needs_clone
 from tests.support.shares import STRACE, needs_share, readers_of, soon
 from tests.support.venvs import run
 
-pytestmark = [needs_share, pytest.mark.parametrize("implementation", ["native"])]
+pytestmark = [needs_share, needs_clone, pytest.mark.parametrize("implementation", ["native"])]
 
 # A package that goes on to touch files of each kind, once its importer lets it.
 PACKAGE = """
@@ -331,7 +333,7 @@ def test_path_that_has_become_a_fifo_is_not_opened(cluster):
     ("trouble", "cause"),
     [
         ("few processes", "Resource temporarily unavailable"),
-        ("no descriptor to spare", "Too many open files"),
+        ("no descriptor to spare", os.strerror(errno.EMFILE)),
         ("small files", "File too large"),
         ("not executable", "Permission denied"),
         ("refused call", "Operation not permitted"),

@@ -13,6 +13,7 @@ import pytest
 
 from tests.support import layouts
 from tests.support.packs import distribution, edit_in_secret
+from tests.support.platforms import listed, native
 from tests.support.venvs import run
 
 # These get one `stat` if the run went on to touch enough to be worth reading ahead.
@@ -160,13 +161,13 @@ def test_long_sealed_path_costs_only_its_guards(project, long_path, root):
 
 def test_long_sealed_path_notices_what_the_recording_missed(project, long_path):
     layouts.write(long_path[5], {"absent.py": ""} | distribution("p25", "3.0"))
-    assert re.match(r"1 3.0 30\n.*/5/absent.py", project.run())
+    assert re.match(r"1 3.0 30\n.*5.absent.py", project.run())
 
 
 def test_long_sealed_path_notices_upgrades_and_installs(project, long_path):
     upgrade(long_path[20], "p20"), upgrade(long_path[25], "p25")
     layouts.write(long_path[5], {"extra.py": ""})
-    assert re.match(r"2 2.0 30\n.*/5/extra.py", project.run(WANTED="extra"))
+    assert re.match(r"2 2.0 30\n.*5.extra.py", project.run(WANTED="extra"))
 
 
 @pytest.mark.parametrize("options", [(), ("--seal", "app")], ids=str)
@@ -177,12 +178,12 @@ def test_pack_moves_with_its_trees_or_alone(project, root, options):
     project.run()
     assert (project.counters["pack_misses"], project.obstacles) == (0, {})
     output = project.venv.fastimport("pack", "check", project.pack).stdout
-    assert "matches" in output and f"with those in {root}/." in output
+    assert "matches" in output and native(f"with those in {root}/.") in output
 
     shutil.copytree(root / "app", root / "moved/app")
     shutil.rmtree(root / "app")
     project.root = root / "moved"
-    assert f'File "{root}/moved/app/own.py"' in project.run()
+    assert native(f'File "{root}/moved/app/own.py"') in project.run()
     assert (project.counters["pack_misses"], project.obstacles) == (0, {})
 
 
@@ -331,10 +332,10 @@ def test_relative_settings_hold_in_a_child_that_starts_elsewhere(project, root):
     settings = {
         "FASTIMPORT_PACK": "app.pack",
         "FASTIMPORT_CACHE": "c",
-        "FASTIMPORT_FROZEN": "app:installed",
+        "FASTIMPORT_FROZEN": listed("app:installed"),
     }
     process = project.venv.python("app/main.py", FASTIMPORT="1", **settings)
-    paths = f"{[f'{root}/app', 'installed']} {root}/c {root}/app.pack"
+    paths = f"{[str(root / 'app'), 'installed']} {root / 'c'} {root / 'app.pack'}"
     assert process.stdout == f"1 {paths} None None\n"
     assert "fastimport:" not in process.stderr and not (root / "app/c").exists()
 
@@ -397,4 +398,4 @@ def test_seal_notices_that_the_same_version_is_reinstalled(project):
     layouts.write(packages, distribution("tool", "1.0", "2") | {"single.py": "value = 2"})
     layouts.write(packages, {"other/__pycache__/": ""})
     assert project.run() == "2 2\n"
-    assert f"of {packages}/tool have changed" in project.obstacles["pack"]
+    assert native(f"of {packages}/tool have changed") in project.obstacles["pack"]

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support import layouts
 from tests.support.packs import distribution, edit_in_secret
+from tests.support.platforms import SHELL, native, needs
 
 pytestmark = pytest.mark.parametrize("implementation", ["native"])  # The tools are plain Python.
 TOOL = distribution("tool", "1.0")
@@ -91,7 +92,9 @@ def test_refresh_follows_upgrades_and_edits_without_running_anything(project, ro
     edit_in_secret(root / "app/own.py", "value = 7")
     os.unlink("ran"), os.unlink("app/gone.py")
     assert pack_command(project, "check", check=False).returncode == 1
-    assert f"dropped: 1, such as {root}/app/gone.py" in pack_command(project, "refresh").stdout
+    assert (
+        native(f"dropped: 1, such as {root}/app/gone.py") in pack_command(project, "refresh").stdout
+    )
     assert not os.path.exists("ran") and "matches" in pack_command(project, "check").stdout
     assert project.run() == "7 2\n" and info(project)["sealed"] == sealed
     assert (project.counters["pack_hits"], project.obstacles) == (3, {})
@@ -107,7 +110,7 @@ def test_refresh_takes_up_a_copy(project, root, options):
     pack_command(project, "refresh")
     project.run()
     assert (project.counters["pack_hits"], project.obstacles) == (12, {})
-    assert info(project)["sealed"] == [f"{root}/copy/app"] * bool(options)
+    assert info(project)["sealed"] == [native(f"{root}/copy/app")] * bool(options)
 
 
 def test_refresh_compiles_only_what_has_changed(project, root):
@@ -120,7 +123,7 @@ def test_refresh_compiles_only_what_has_changed(project, root):
         building.compiled = lambda kind, sources: print(*sources) or real(kind, sources)
         refresh(sys.argv[1])
     """
-    assert project.venv.python("-c", spy, project.pack).stdout == f"{root}/app/edited.py\n"
+    assert project.venv.python("-c", spy, project.pack).stdout == native(f"{root}/app/edited.py\n")
 
 
 def test_update_keeps_a_link_and_admits_no_new_reader(project, root):
@@ -131,13 +134,16 @@ def test_update_keeps_a_link_and_admits_no_new_reader(project, root):
     assert (root / "link.pack").is_symlink() and project.pack.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("arguments", [["--", "python", "-c", "1"], ["sh", "x"], ["-o", "p"], []])
+@pytest.mark.parametrize(
+    "arguments", [["--", "python", "-c", "1"], [SHELL[0], "x"], ["-o", "p"], []]
+)
 def test_add_needs_the_packs_name_first(project, root, arguments):
     before = os.listdir()
     process = project.venv.fastimport("pack", "add", *arguments, check=False)
     assert "name the pack first" in process.stderr and os.listdir() == before
 
 
+@needs(sys.platform == "linux", "reading ahead, which is for Linux")
 def test_run_that_reads_other_files_is_another_run(project):
     project.write("", (), TOOL | {"tool/a": "", "tool/b": ""})
     for name in "aba":
