@@ -24,7 +24,8 @@ install_tools() {
 }
 
 install_checkout() {
-    LDSHARED="$CC -shared" CC="$CC -I$work/python/include/python$version" \
+    export LDSHARED="$CC -shared"
+    CC="$CC -I$work/python/include/python$version" \
         SETUPTOOLS_EXT_SUFFIX=.cpython-${version/./}-aarch64-linux-gnu.so build_wheel
     install_wheel
 }

@@ -62,7 +62,8 @@ install_tools() {
 }
 
 install_checkout() {
-    LDSHARED="$CC -shared" CC="$CC -I$prefix/include/python$version -I$prefix/include" \
+    export LDSHARED="$CC -shared"
+    CC="$CC -I$prefix/include/python$version -I$prefix/include" \
         SETUPTOOLS_EXT_SUFFIX=.cpython-${version/./}-x86_64-linux-musl.so build_wheel
     install_wheel
 }

@@ -68,10 +68,10 @@ start_server() {
 }
 
 mount_clients() {
-    local share=/ options=vers=$version,nosharecache
-    if [ "$version" = 3 ]; then share=/srv/share options+=,nolock; fi
+    local share=/ flags=vers=$version,nosharecache
+    if [ "$version" = 3 ]; then share=/srv/share flags+=,nolock; fi
     mkdir -p /mnt/{ours,other}
-    mount -t nfs -o "$options" "127.0.0.1:$share" /mnt/ours
+    mount -t nfs -o "$flags" "127.0.0.1:$share" /mnt/ours
     # Version 4 tells clients apart by their address and host name.
     ip netns add other
     ip link add near type veth peer name far netns other
@@ -80,7 +80,7 @@ mount_clients() {
     ip -netns other address add 10.0.0.2/24 dev far
     ip -netns other link set far up
     nsenter --net=/run/netns/other unshare --uts \
-        sh -c "hostname other && mount -t nfs -o $options 10.0.0.1:$share /mnt/other"
+        sh -c "hostname other && mount -t nfs -o $flags 10.0.0.1:$share /mnt/other"
 }
 
 step build_guest

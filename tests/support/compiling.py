@@ -24,10 +24,10 @@ def compile_c(source, output, *options):
 
 
 def compile_extension(source, stem):
-    options = {
-        "win32": ["-DMS_WIN64", Path(sys.base_prefix, "python{}{}.dll".format(*sys.version_info))],
-        "darwin": ["-undefined", "dynamic_lookup"],
-    }.get(sys.platform, ["-fPIC"])
+    options = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-fPIC"]
+    if sys.platform == "win32":
+        library = Path(sys.base_prefix, f"python{sys.winver.replace('.', '')}.dll")
+        options = ["-DMS_WIN64", library] + ["-DPy_GIL_DISABLED"] * sys.winver.endswith("t")
     return compile_c(source, f"{stem}{EXTENSION_SUFFIXES[0]}", "-shared", *options)
 
 
