@@ -63,13 +63,13 @@ class ServingPack(SealedContents):
         afresh = stamp is not None and (
             self.read_ahead.has_ended() or not directory.has_valid_pyc(name)
         )
-        if afresh and WINDOWS:  # Stock would read it, and its times can lag while a writer has it.
-            stamp = None
-        if has_stamp(path, stamp, afresh):
+        # On Windows, times can lag while a writer has the file open, and stock would read it.
+        if not (afresh and WINDOWS) and has_stamp(path, stamp, afresh):
             return self.file.piece(location)
         if not has_content(path, expected):
             return None
-        self.compared += stamp is not None  # `pack create` has told of those that never had one.
+        # `pack create` has told of those that never had a stamp.
+        self.compared += stamp is not None and not (WINDOWS and directory.pycache_stamp is None)
         return self.file.piece(location)
 
     def listing(self, path: str, names: set[str] | None) -> Listing | None:
