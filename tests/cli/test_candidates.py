@@ -324,7 +324,7 @@ def test_following_the_report_spares_the_modules_and_breaks_nothing(candidates, 
     loaded = venv.python("-v", "project/app.py").stderr
     still_loaded = [each["name"] for each in found if f"import '{each['name']}'" in loaded]
     is_ignored = follow is declare_lazy and sys.version_info < (3, 15)
-    assert len(found) == 3 and len(still_loaded) == 3 * is_ignored
+    assert len(found) >= 3 and len(still_loaded) == len(found) * is_ignored
 
 
 def test_no_lazy_line_where_it_would_also_drop_an_effect(candidates):

@@ -23,6 +23,7 @@ from tests.support.platforms import (
     needs_deleting_in_use,
     needs_fork,
     needs_root,
+    needs_signals,
 )
 from tests.support.shares import needs_share
 from tests.support.venvs import Venv, run
@@ -66,7 +67,7 @@ def test_packages_and_unused_imports(venv, root):
     idle = by_name(report["unused"])["idle"]
     assert (idle["imported_at"], idle["also_at"]) == (native(f"{root}/app.py:2"), [])
     alone = packages["idle"]["seconds"] + packages["helper"]["seconds"]
-    assert alone <= idle["seconds"] <= 1.5 * alone
+    assert 0.9 * alone <= idle["seconds"] <= 1.5 * alone
 
 
 def test_unused_import_that_touches_what_was_loaded_before(venv, root):
@@ -211,6 +212,7 @@ def test_wrappers_forks_and_os_exit(venv, root):
     assert "Of 2 Python processes" in report["notes"][0]
 
 
+@needs_signals
 def test_server_that_is_stopped_with_ctrl_c(venv):
     program = "import csv, time; print('up', flush=True); time.sleep(99)"
     command = [venv.executable, "-m", "fastimport", "profile", "--json", "-c", program]

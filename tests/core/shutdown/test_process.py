@@ -164,7 +164,9 @@ def test_program_lives_on_after_handling_exit_by_hand(python, call, setting):
         ("sys.addaudithook(lambda event, _, say=say: say(event))", [], "an audit hook"),
         ("kept = in_cycle(None); kept.cycle = Loud(); gc.freeze()", [], "gc.freeze()"),
         ("gc.disable()", [], "disabled the collector"),
-        ("sys.setprofile(lambda frame, *_: say(frame.f_code.co_name))", [], "a tracer or profiler"),
+        # Where letter case is ignored, the line of FASTIMPORT_STATS calls one function of stock's.
+        ("sys.setprofile(lambda f, *_: f.f_code.co_name == '_relax_case' or say(f.f_code.co_name))",
+         [], "a tracer or profiler"),
         ("sys.settrace(lambda *_: None)", [], "a tracer or profiler"),
         ("import time; _thread.start_new_thread(time.sleep, (99,)); time.sleep(0.05)", [],
          "another thread"),
