@@ -44,6 +44,12 @@ def choose(arguments: list[str]) -> "tuple[Callable[[Any], int], Any]":
     return parse(arguments)
 
 
+def is_broken_pipe(error: Exception) -> bool:
+    """On Windows, writing to one is an invalid argument, with no name of a file."""
+    is_bare = type(error) is OSError and error.filename is None and error.errno == 22
+    return isinstance(error, BrokenPipeError) or (os.name == "nt" and is_bare)
+
+
 def main() -> int:
     if not sys.flags.safe_path:
         del sys.path[0]  # This script's directory, or under -m one that may shadow the stdlib.
@@ -63,10 +69,10 @@ def main() -> int:
                 fastimport.disable()
         exit_code = command(options)
         print(end="", flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
-        return 141
     except (Failure, OSError) as error:
+        if is_broken_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or the flush at exit fails again.
+            return 141
         print(f"fastimport: {error}", file=sys.stderr)
         exit_code = getattr(error, "exit_code", 1)
     except KeyboardInterrupt:

@@ -64,9 +64,15 @@ def located(command: list[str]) -> list[str] | str:
     program = shutil.which(command[0])
     if program is None and not os.path.dirname(command[0]):
         raise FileNotFoundError(command[0])
-    if command[:-1] == CMD:  # It would misread the quotes that subprocess escapes in a list.
+    program = program or command[0]
+    # cmd.exe would misread the way in which subprocess quotes a list.
+    if os.name == "nt" and command[:-1] == CMD:
         return f'"{program}" {" ".join(CMD[1:])} "{command[-1]}"'
-    return [program or command[0], *command[1:]]
+    if os.name == "nt" and program.lower().endswith((".bat", ".cmd")):
+        from fastimport.cli import shell
+
+        return shell.batch_call([program, *command[1:]])
+    return [program, *command[1:]]
 
 
 def cannot_start(command: list[str], error: OSError | ValueError) -> Failure:

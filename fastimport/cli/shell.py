@@ -5,6 +5,8 @@ import re
 import shlex
 import sys
 
+from fastimport.cli import Failure
+
 POSIX_SYNTAX = frozenset("|&;<>()$`*?~\n")
 CMD_SYNTAX = frozenset("|&<>")
 # cmd.exe or PowerShell heeds these within quotes too, and they have no escape in common.
@@ -12,16 +14,14 @@ UNQUOTABLE = re.compile(r'["%!$`\u201c-\u201e\x00-\x1f]|\\$|^$')
 
 
 def split(text: str) -> list[str]:
-    if sys.platform != "win32":
-        return shlex.split(text)
+    if sys.platform == "win32":
+        import ctypes
 
-    # As in a program's arguments, only a quote gives the backslashes before it a meaning.
-    def unescaped(match: re.Match[str]) -> str:
-        backslashes = len(match[1])
-        return "\\" * (backslashes // 2) + '"' * (backslashes % 2)
-
-    words = re.findall(r"""(?:\\\\|\\"|"(?:\\\\|\\"|[^"])*(?:"|$)|[^\s"])+""", text)
-    return [re.sub(r'(\\*)"', unescaped, word) for word in words]
+        count, parse = ctypes.c_int(), ctypes.windll.shell32.CommandLineToArgvW
+        parse.restype = ctypes.POINTER(ctypes.c_wchar_p)
+        words = parse(f"program {text}", ctypes.byref(count))  # A first word has other rules.
+        return words[1 : count.value]
+    return shlex.split(text)
 
 
 def has_syntax(text: str) -> bool:
@@ -43,3 +43,11 @@ def quote(word: str, stand_in: str) -> str:
 def join(command: list[str]) -> str:
     words = [quote(word, "") for word in command]
     return " ".join(words) if all(words) else "COMMAND"
+
+
+def batch_call(command: list[str]) -> str:
+    """Return the command line for a batch file, such as pyenv's `python`, which cmd.exe reads."""
+    for word in command:
+        if re.search(r'["%\r\n]', word):
+            raise Failure(f"{command[0]} is a batch file, which would misread {word!r}", 126)
+    return " ".join(quote(word, f'"{word}"') for word in command)

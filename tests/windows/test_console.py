@@ -18,7 +18,9 @@ SHOW = "import sys, fastimport; print(ascii([fastimport.is_enabled(), *sys.argv[
 WORDS = ["a b", r"C:\my files\é.py", "a&b", "a|b", "(x)", "a;b", "a,b", "@x", "it's", "-x.y", "^"]
 
 
-@pytest.mark.parametrize("word", [*WORDS, 'say "hi"', "end\\", "a b\\", r"\\server\c$", ""])
+@pytest.mark.parametrize(
+    "word", [*WORDS, 'say "hi"', "end\\", "a b\\", r"\\server\c$", "\u3000", ""]
+)
 def test_command_is_split_as_programs_split_it(word):
     assert shell.split(subprocess.list2cmdline(["x", word, "y"])) == ["x", word, "y"]
 
@@ -48,6 +50,20 @@ def test_line_to_paste_keeps_each_word(root, program):
 @pytest.mark.parametrize("word", ["%PATH%", "$x", "`n", 'a" & calc "', "a b\\", "\n", ""])
 def test_word_that_a_shell_would_heed_is_left_for_the_user_to_type(word):
     assert shell.join(["python", word]) == "COMMAND"
+
+
+def test_batch_file_gets_its_arguments_as_text(python, root):
+    layouts.write(root, {"show.py": SHOW, "shim.bat": f'@"{sys.executable}" show.py %*\r\n'})
+    command = ["-Pm", "fastimport", "run", "--", r".\shim.bat"]
+    assert python(*command, "x>=1", "a&b").stdout.strip() == ascii([True, "x>=1", "a&b"])
+    assert "would misread '%PATH%'" in python(*command, "%PATH%", check=False).stderr
+
+
+def test_reader_that_leaves_early_is_no_error():
+    command = [sys.executable, "-Pm", "fastimport", "status"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1, env=clean_environment()) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_script_is_run_by_python_although_windows_knows_its_suffix(python, root):

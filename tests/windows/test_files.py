@@ -31,6 +31,8 @@ def test_checked_pack_reads_no_source_until_it_changes(project, root, way):
     compileall.compile_dir(root / "app", quiet=1)
     project.record()
     assert project.run() == "1\n" and project.complaints == [""] and project.counters["pack_hits"]
+    layouts.write(root, {"app/__pycache__/another.pyc": ""})
+    assert project.run() == "1\n" and project.complaints == [""]
     # An archive with fixed times is unpacked like this, over the source and its .pyc.
     edit_in_secret(root / "app" / way, "value = 2")
     [pyc] = root.glob("app/__pycache__/own.*")

@@ -97,3 +97,14 @@ def test_pack_serves_another_case_and_the_other_slash(project, root, seal, respe
     project.run(ENTRY=respell(entry), FASTIMPORT_PACK=respell(str(project.pack)))
     assert project.counters["pack_hits"] == 2 and project.obstacles == {}
     assert bool(project.counters["pack_listings"]) == bool(seal)
+
+
+def test_run_that_spells_the_directory_otherwise_adds_to_the_pack(project, root):
+    program = "import os, sys; sys.path.insert(0, os.environ['ENTRY']); import "
+    entry = str(layouts.write(root / "lib", {"first.py": "", "second.py": ""}))
+    project.write(program + "first").record(ENTRY=entry)
+    project.write(program + "second")
+    otherwise = entry[0].swapcase() + entry[1:]
+    project.venv.fastimport("pack", "add", project.pack, "app/main.py", ENTRY=otherwise)
+    project.write(program + "first, second").run(ENTRY=entry)
+    assert project.counters["pack_hits"] == 2

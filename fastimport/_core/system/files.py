@@ -1,6 +1,6 @@
 """Reading and writing files, without the `os` module and whatever has been done to it."""
 
-from fastimport._core.system.unpatched import SEPARATOR, posix, unpatched
+from fastimport._core.system.unpatched import SEPARATOR, WINDOWS, posix, unpatched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,12 +52,13 @@ def remove_file(path: str) -> None:
         pass
 
 
-def make_directory(path: str) -> None:
+def make_directory(path: str, mode: int = 0o700) -> None:
     """Create what is missing of a path, and all of that private, unlike os.makedirs()."""
     if path and not unpatched.access(path, 0):
-        make_directory(path.rpartition(SEPARATOR)[0])
+        # On Windows, an administrator's private directory would lock out their other programs.
+        make_directory(path.rpartition(SEPARATOR)[0], 0o777 if WINDOWS else mode)
         try:
-            unpatched.mkdir(path, 0o700)
+            unpatched.mkdir(path, mode)
         except FileExistsError:
             pass  # Another process was quicker.
 

@@ -114,13 +114,14 @@ class PackedDirectory:
 
     def has_valid_pyc(self, name: str) -> bool:
         """Say whether a file, if it seems unchanged, is one that stock would not open."""
-        if name not in self.with_pyc or sys.pycache_prefix is not None:
+        is_moved = sys.pycache_prefix is not None
+        if name not in self.with_pyc or self.pycache_stamp is None or is_moved:
             return False
         current = outermost_import()
         if current is None or current is not self.pycache_checked:
             # Another machine that has run an edited file has replaced its .pyc, which stock opens.
             if not has_stamp(f"{self.path}{SEPARATOR}{pycache_name()}", self.pycache_stamp, True):
-                self.with_pyc = set()
+                self.pycache_stamp = None
                 return False
             self.pycache_checked = current
         return True

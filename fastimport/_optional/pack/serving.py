@@ -60,16 +60,16 @@ class ServingPack(SealedContents):
         location, stamp, expected = directory.files[name]
         if unchecked or (self.is_sealed(directory) and not directory.touched):
             return self.file.piece(location)
+        if WINDOWS and name not in directory.with_pyc:
+            stamp = None  # Stock would read it, and its times can lag while a writer has it open.
         afresh = stamp is not None and (
             self.read_ahead.has_ended() or not directory.has_valid_pyc(name)
         )
-        # On Windows, times can lag while a writer has the file open, and stock would read it.
-        if not (afresh and WINDOWS) and has_stamp(path, stamp, afresh):
+        if has_stamp(path, stamp, afresh):
             return self.file.piece(location)
         if not has_content(path, expected):
             return None
-        # `pack create` has told of those that never had a stamp.
-        self.compared += stamp is not None and not (WINDOWS and directory.pycache_stamp is None)
+        self.compared += stamp is not None  # `pack create` has told of those that never had one.
         return self.file.piece(location)
 
     def listing(self, path: str, names: set[str] | None) -> Listing | None:

@@ -11,7 +11,7 @@ from fastimport._optional.cache.directory import CacheDirectory
 from fastimport._optional.cache.entries import SOURCE, WARNED
 from fastimport._optional.cache.interpreter_identity import PYC_KIND
 from fastimport._optional.cache.source import names_a_codec
-from fastimport._optional.pack.contents import content_hash, plain
+from fastimport._optional.pack.contents import content_hash, homes_of, plain
 from fastimport._optional.pack.recorder import (
     NOTE_BUILD,
     NOTE_COMPILED,
@@ -77,6 +77,8 @@ class Builder:
         seal: bool | list[str],
         earlier: Earlier | None = None,
     ) -> None:
+        if os.name == "nt":
+            recording = recording.respelled(homes_of(path)[0])
         self.earlier = earlier = earlier or Earlier()
         self.recording = Recording(recording.kind, earlier.notes + recording.notes)
         self.path, self.seal = path, seal

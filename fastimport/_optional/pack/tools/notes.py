@@ -9,6 +9,7 @@ from pathlib import Path
 
 import fastimport
 from fastimport._core.settings import RECORDING_VARIABLE
+from fastimport._optional.pack.contents import HOME, name_in_pack, plain
 from fastimport._optional.pack.recorder import (
     COMPLETE_MARKER,
     NOTE_BUILD,
@@ -32,6 +33,17 @@ class Recording:
 
     def noted(self, word: str) -> list[str]:
         return [text for each, text in self.notes if each == word]
+
+    def respelled(self, home: str) -> "Recording":
+        """Spell a directory in one way. Windows takes any letter case, and a pack has one name."""
+
+        def respell(note: tuple[str, str]) -> tuple[str, str]:
+            word, text = note
+            name = name_in_pack(text.rstrip(os.sep), home)
+            return note if name is None else (word, plain(home + name.removeprefix(HOME)))
+
+        depths = {respell(note): depth for note, depth in self.depths.items()}
+        return Recording(self.kind, list(map(respell, self.notes)), depths)
 
     def origins(self) -> dict[str, list[str]]:
         """Return the files whose text may show in each cache entry, by the entry's key."""
