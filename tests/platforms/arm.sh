@@ -15,12 +15,14 @@ python() {
 
 fetch_python() {
     conda_python linux-aarch64 "$version"
-    python/bin/python -m compileall -q -j0 -x 'test|site-packages' "python/lib/python$version"
+    # Bytecode is the same on every processor, and the host makes it far sooner.
+    "$PYTHON" -m compileall -q -j0 -o0 -o1 -o2 -x '/test/|site-packages' "python/lib/python$version"
     python/bin/python -m venv --clear venv
 }
 
 install_tools() {
     install_tools_for aarch64-manylinux_2_28
+    "$PYTHON" -m compileall -q -j0 -x '/tests/|ansible|django' venv/lib
 }
 
 install_checkout() {

@@ -59,6 +59,7 @@ build_python() {
 
 install_tools() {
     install_tools_for x86_64-unknown-linux-musl
+    python -m compileall -q -j0 -x '/tests/|ansible|django' venv/lib
 }
 
 install_checkout() {

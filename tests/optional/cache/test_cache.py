@@ -426,12 +426,17 @@ def test_interrupts_reach_the_program_and_leak_nothing(python, root, cache, erro
         warnings.simplefilter("ignore")
         def leaks():
             return len(os.listdir("/dev/fd")), glob.glob("cache/*/*.fic.*"), len(warnings.filters)
+        with open("a.py", "w") as file:
+            file.write("value = None")
+        start = time.perf_counter()
+        SourceFileLoader("a", "a.py").get_code("a")
+        step = max(3e-7, (time.perf_counter() - start) / 3000)  # An emulator needs longer.
         before = leaks()
         for turn in range(1500):
             with open("a.py", "w") as file:
                 file.write(f"value = {{turn}}")
             try:
-                signal.setitimer(signal.ITIMER_REAL, (1 + turn) * 3e-7 + 1e-6)
+                signal.setitimer(signal.ITIMER_REAL, (1 + turn) * step + 1e-6)
                 SourceFileLoader("a", "a.py").get_code("a")
                 for _ in range(5000):
                     time.sleep(0.001)
