@@ -6,7 +6,8 @@ version=${PYTHON_VERSION:-3.14} # conda-forge's latest for Windows
 prefix=$work/python
 debian_packages gcc-mingw-w64-x86-64-win32 bubblewrap
 export WINEPREFIX=$work/drives WINEDEBUG=${WINEDEBUG:--all} LANG=C.UTF-8 XDG_RUNTIME_DIR=$work
-# No downloads, menus or mount manager, which slows each stat. And Microsoft's own C runtime, which comes with Python.
+# Wine needs no downloads or menus, and its mount manager slows each stat.
+# The C runtime is Microsoft's own, which comes with Python.
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,mountmgr.sys=;ucrtbase=native,builtin'
 export WINEPATH="Z:$prefix;Z:$prefix/Scripts;Z:$prefix/Library/bin"
 export PREBUILT_EXTENSIONS=Z:$work/extensions # The tests have no compiler under Wine.
