@@ -3,6 +3,7 @@
 import sys
 
 from fastimport._core.finder.listing import (
+    NEVER_LISTED,
     Listing,
     forget_listings,
     frozen_trees,
@@ -29,7 +30,6 @@ from fastimport._core.patching.importlib_names import FileFinder
 from fastimport._core.state import state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import UNREACHABLE, directory_mtime, is_file, mtime_of
-from fastimport._core.system.files import NEVER_LISTED
 from fastimport._core.system.unpatched import SEPARATOR, CallRefused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False

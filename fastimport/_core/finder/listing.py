@@ -14,6 +14,7 @@ from fastimport._core.system.unpatched import WINDOWS
 FILTER_BITS = 1021  # a prime that fits the filter's 128 bytes
 SMALL_LISTING = 64  # More names than this would set most of a filter's bits.
 FULL_FILTER = b"\xff" * 128
+NEVER_LISTED = -2.0  # the mtime of a pack's listing, which stock must not take for current
 
 
 def extend_prefix(key: int, code_point: int) -> int:

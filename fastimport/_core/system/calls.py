@@ -1,6 +1,6 @@
 """The system calls of a lookup: the portable twin of csrc/syscalls.c."""
 
-from fastimport._core.system.files import NEVER_LISTED, READ, stamp_of, with_file
+from fastimport._core.system.files import READ, stamp_of, with_file
 from fastimport._core.system.unpatched import WINDOWS, CallRefused, call_unless_refused, unpatched
 
 TYPE_CHECKING = False
@@ -75,8 +75,7 @@ def read_directory(path: str, names: set[str], not_files: set[str] | None) -> fl
     """
     if not_files is None:
         return UNREACHABLE
-    # The dot needs search permission. Windows has none, and a frozen listing needs no mtime.
-    mtime = NEVER_LISTED if WINDOWS else directory_mtime(path + "/.")
+    mtime = directory_mtime(path if WINDOWS else path + "/.")  # The dot needs search permission.
     try:
         if mtime != UNREACHABLE:
             call_unless_refused(scan, path, names, not_files)

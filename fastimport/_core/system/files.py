@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
     Stamp = tuple[int, int, int, int]
 
-NEVER_LISTED = -2.0  # the mtime of a listing that stock must not take for current
 ADVICE_STEP = 1 << 17  # By default, Linux reads no more than this ahead for one call.
 
 BINARY = getattr(posix, "O_BINARY", 0)

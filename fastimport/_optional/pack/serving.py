@@ -1,12 +1,11 @@
 """Serving a pack to the finder, the loader and the cache, as _core/interfaces.pyi describes."""
 
-from fastimport._core.finder.listing import Listing, frozen_trees, read_listing
+from fastimport._core.finder.listing import NEVER_LISTED, Listing, frozen_trees, read_listing
 from fastimport._core.patching.detection import compiler_parts
 from fastimport._core.patching.importlib_names import CodeType
 from fastimport._core.state import Feature, active, state
 from fastimport._core.stats import counters
 from fastimport._core.system.calls import mtime_of
-from fastimport._core.system.files import NEVER_LISTED
 from fastimport._core.system.unpatched import SEPARATOR, WINDOWS
 from fastimport._optional.cache.entries import BUNDLE, SOURCE, EntryStorage
 from fastimport._optional.cache.feature import compiler_obstacle
