@@ -149,13 +149,14 @@ def test_bad_variable_gets_one_line_and_the_program_runs(venv, root, name):
         {"FASTIMPORT_CACHE": "1"},
         {"FASTIMPORT_CACHE": "/tmp/${NO_SUCH_VARIABLE}"},
         {"FASTIMPORT_FROZEN": "everything"},
-        {"FASTIMPORT_CACHE": "./relative"},
-        {"FASTIMPORT_FROZEN": "./relative"},
+        case(needs_deleting_in_use, {"FASTIMPORT_CACHE": "./relative"}),
+        case(needs_deleting_in_use, {"FASTIMPORT_FROZEN": "./relative"}),
     ],
 )
-@needs_deleting_in_use
 def test_setting_that_cannot_be_resolved(python, setting):
-    program = "import os, fastimport as f; os.mkdir('x'); os.chdir('x'); os.rmdir('../x'); "
+    program = "import os, fastimport as f; "
+    if "./relative" in setting.values():
+        program += "os.mkdir('x'); os.chdir('x'); os.rmdir('../x'); "
     process = python("-c", program + "f.enable(); print(f.is_enabled())", **setting)
     [line] = process.stderr.splitlines()
     assert process.stdout == "True\n" and next(iter(setting)) in line

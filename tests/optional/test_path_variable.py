@@ -18,8 +18,10 @@ CHILD = f"{SHOW}; import subprocess; subprocess.run([sys.executable, '-c', {SHOW
 def test_path_is_that_of_pythonpath(venv, root, switch):
     layouts.write(root, {"early/": "", "late/": "", "one/sitecustomize.py": "print('custom')"})
     layouts.write(venv.packages, {"a.pth": f"{root}/early", "z.pth": f"{root}/late"})
-    entries = f"one:{root}/two/:late:early:one:first:{sysconfig.get_path('stdlib')}"
-    expected = venv.python("-uc", CHILD, PYTHONPATH=f"first:{entries}").stdout
+    entries = listed("one:{}/two/:late:early:one:first:{}").format(
+        root, os.path.dirname(os.__file__)
+    )
+    expected = venv.python("-uc", CHILD, PYTHONPATH=listed("first:") + entries).stdout
     ours = {"PYTHONPATH": "first", "FASTIMPORT_PATH": entries, "FASTIMPORT": switch}
     assert venv.python("-uc", CHILD, **ours).stdout == expected
     assert expected.count("custom") == 2

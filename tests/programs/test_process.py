@@ -234,7 +234,7 @@ def test_our_frames_that_show_say_that_they_are_ours(python):
         def refuse(event, arguments):
             assert event != "os.listdir"
         fastimport.enable(frozen=True)
-        sys.path.insert(0, fastimport.__path__[0])
+        sys.path.insert(0, fastimport.__path__[0] + "/cli")
         sys.addaudithook(refuse)
         for action in (lambda: fastimport.enable(frozen=5), lambda: __import__("absent")):
             try:

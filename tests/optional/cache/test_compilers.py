@@ -447,6 +447,7 @@ def test_info_counts_by_kind(run, python, root):
 
 
 @pytest.mark.parametrize("marked", [True, False], ids=["this release", "the first release"])
+@needs_permissions
 def test_cache_for_another_python_says_so(python, root, marked):
     layouts.write(root, {"src/a.py": "", "cache/": ""}).joinpath("cache").chmod(0o755)
     python("-O", "-m", "fastimport", "cache", "warm", "--cache", "cache", "src")
@@ -463,7 +464,7 @@ def test_cache_for_another_python_says_so(python, root, marked):
     program = """if True:
         import fastimport, os, sys
         os.chmod("cache", 0o555)
-        if IS_ROOT:
+        if os.getuid() == 0:
             os.setuid(65534)
         fastimport.enable(cache="cache")
         sys.path.insert(0, "src")

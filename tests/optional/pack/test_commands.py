@@ -131,8 +131,9 @@ def test_children_are_recorded_and_the_program_may_name_the_pack(project):
 def test_run_install_compare_and_status_take_a_pack(recorded):
     venv, command = recorded.venv, ["--", recorded.venv.executable, "app/main.py"]
     assert "'pack_hits': 3" in venv.fastimport("run", "--pack", "app.pack", *command).stderr
-    assert "No such file" in venv.fastimport("run", "--pack", "absent", *command).stderr
-    assert "No such file" in venv.fastimport("status", FASTIMPORT_PACK="absent").stdout
+    missing = "No such file|not find|not found"
+    assert re.search(missing, venv.fastimport("run", "--pack", "absent", *command).stderr)
+    assert re.search(missing, venv.fastimport("status", FASTIMPORT_PACK="absent").stdout)
     report = venv.fastimport("compare", "-n1", "--json", "--pack", "app.pack", *command).stdout
     assert json.loads(report)["pack_hits"] == 3 and "pack" in json.loads(report)["results"]
     assert venv.fastimport("install", "--pack", "absent", check=False).returncode == 1

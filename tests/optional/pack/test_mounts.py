@@ -68,7 +68,7 @@ def test_server_is_asked_about_sources_that_were_not_precompiled(project, record
 
     def asked(**settings):
         settings |= {"FASTIMPORT": "1", "FASTIMPORT_PACK": project.pack}
-        command = [*STRACE, "-e", "statx,openat", project.venv.executable, "app/main.py"]
+        command = [*STRACE, "-e", "statx,?open,openat", project.venv.executable, "app/main.py"]
         calls = run(*command, env=project.venv.environment(**settings)).stderr
         assert "'pack_hits': 3" in calls
         return set(re.findall(r'/app/p/([^"]+)"', calls))
