@@ -9,10 +9,6 @@ update-binfmts --enable qemu-aarch64
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu CC=aarch64-linux-gnu-gcc
 export QEMU_CPU=cortex-a72 # Later ones sign their pointers, which is slow to emulate.
 
-python() {
-    "$work/venv/bin/python" "$@"
-}
-
 fetch_python() {
     conda_python linux-aarch64 "$version"
     # Bytecode is the same on every processor, and the host makes it far sooner.
@@ -33,6 +29,4 @@ install_checkout() {
 }
 
 step fetch_python
-step install_tools tests/requirements.txt
-step install_checkout "${SOURCES[@]}"
-python "$@"
+install_and_run "$@"

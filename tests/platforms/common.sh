@@ -81,3 +81,14 @@ install_tools_for() {
     uv/bin/uv pip install --python venv/bin/python --python-platform "$1" --link-mode copy \
         -r "$checkout/tests/requirements.txt"
 }
+
+# The platform's Python. windows.sh has its own.
+python() {
+    "$work/venv/bin/python" "$@"
+}
+
+install_and_run() {
+    step install_tools tests/requirements.txt
+    step install_checkout "${SOURCES[@]}"
+    python "$@"
+}

@@ -6,10 +6,6 @@ prefix=$work/python
 debian_packages musl-tools linux-libc-dev make autoconf automake libtool libltdl-dev
 export CC=musl-gcc
 
-python() {
-    "$work/venv/bin/python" "$@"
-}
-
 # unpack PACKAGE: enter the upstream source of a Debian package.
 unpack() {
     mkdir -p "$work/sources/$1"
@@ -70,6 +66,4 @@ install_checkout() {
 }
 
 step build_python
-step install_tools tests/requirements.txt
-step install_checkout "${SOURCES[@]}"
-python "$@"
+install_and_run "$@"
