@@ -141,7 +141,7 @@ def test_invalidation_reaches_every_finder(same_in_each_mode, patched):
         owners = {"instance": finder, "class": type(finder), "base": FileFinder}
         with mock.patch.object(owners.get(patched, mock.Mock()), "invalidate_caches") as spy:
             PathFinder.invalidate_caches()
-        yield list(finders), finder._path_mtime != -1, calls, bool(spy.call_count)
+        yield list(finders), finder._path_mtime, calls, bool(spy.call_count)
 
-    [(entries, is_kept, calls, called)] = same_in_each_mode(scenario, FILES)
-    assert "p" not in entries and calls == [1] and called == bool(patched) == is_kept
+    [(entries, mtime, calls, called)] = same_in_each_mode(scenario, FILES)
+    assert "p" not in entries and calls == [1] and called == bool(patched) == (mtime != -1)

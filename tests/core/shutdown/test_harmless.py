@@ -76,7 +76,7 @@ CLOSABLE = {
     "process": (
         "import subprocess; it = subprocess.Popen([sys.executable, '-Ic', ''])",
         "it.wait(); del it" if WINDOWS else "it.wait()",  # There its handle has a finalizer too.
-        "has a finalizer",
+        "has a finalizer" if WINDOWS else "Popen has",
     ),
     "loop": (
         "import asyncio; it = asyncio.new_event_loop()",
